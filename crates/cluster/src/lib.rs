@@ -1,0 +1,1 @@
+//! The Kubernetes API behind a small synchronous interface.

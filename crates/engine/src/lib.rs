@@ -1,0 +1,1 @@
+//! Roles and playbooks, loaded once and run many times.

@@ -1,0 +1,1 @@
+//! What tasks call: modules, lookups and the bridge to Python.

@@ -1,0 +1,3 @@
+//! Runs Ansible roles as Kubernetes operators.
+
+fn main() {}

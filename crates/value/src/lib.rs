@@ -1,0 +1,1 @@
+//! Values, YAML, JSON and diagnostics, as Python and Ansible have them.
