@@ -1,0 +1,1 @@
+//! A project on the throwaway control plane: `dev` and `test`.
