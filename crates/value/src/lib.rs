@@ -1,1 +1,28 @@
-//! Values, YAML, JSON and diagnostics, as Python and Ansible have them.
+//! The one value type, with Python's meaning; YAML 1.1 and JSON; diagnostics.
+//!
+//! Invariants:
+//! - A [`Value`] is cheap to clone. Containers are shared, and copied only when a shared one is changed.
+//! - Nothing here knows of templates' syntax beyond their opening marks, nor of Kubernetes or the network.
+//! - No parser panics or recurses deeper than [`MAX_DEPTH`].
+
+mod collections;
+mod convert;
+mod diagnostic;
+pub mod duration;
+pub mod json;
+pub mod python;
+mod source;
+mod text;
+mod time;
+mod value;
+pub mod yaml;
+
+pub use crate::collections::{List, Map, MapKey};
+pub use crate::diagnostic::{Details, Diagnostic, Severity, color_enabled, nearest};
+pub use crate::source::{MAX_FILE_BYTES, Source, Span};
+pub use crate::text::{Text, TextKind};
+pub use crate::time::{DateTime, TimeDelta};
+pub use crate::value::{Object, Value};
+
+/// How deep lists and maps may nest in anything that we parse. Real objects stay under 30.
+pub const MAX_DEPTH: usize = 400;
