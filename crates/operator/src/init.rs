@@ -1,0 +1,41 @@
+//! What PID 1 owes its container: reaping orphans.
+
+use std::io;
+
+/// As PID 1, forks: the parent stays behind to reap orphans and pass on signals, and exits as the child does.
+/// Returns in the child, and at once in any other process.
+///
+/// One process cannot do both jobs, because waiting for any child would steal the exit status of a task's command.
+///
+/// # Safety
+/// No other thread may have been started.
+pub unsafe fn reap_orphans_if_pid_1() -> io::Result<()> {
+    if std::process::id() != 1 {
+        return Ok(());
+    }
+    // SAFETY: the process has one thread, so the child may do anything, and each pointer is to a live local.
+    unsafe {
+        let (mut all, mut before) = (std::mem::zeroed(), std::mem::zeroed());
+        libc::sigfillset(&mut all);
+        libc::sigprocmask(libc::SIG_BLOCK, &all, &mut before);
+        let child = libc::fork();
+        if child <= 0 {
+            let forked = if child == 0 { Ok(()) } else { Err(io::Error::last_os_error()) };
+            libc::sigprocmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
+            return forked;
+        }
+        loop {
+            let (mut signal, mut status) = (0, 0);
+            libc::sigwait(&all, &mut signal);
+            if signal != libc::SIGCHLD {
+                libc::kill(child, signal);
+            }
+            while let reaped @ 1.. = libc::waitpid(-1, &mut status, libc::WNOHANG) {
+                if reaped == child {
+                    let killed = libc::WIFSIGNALED(status);
+                    libc::_exit(if killed { 128 + libc::WTERMSIG(status) } else { libc::WEXITSTATUS(status) });
+                }
+            }
+        }
+    }
+}

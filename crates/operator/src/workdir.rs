@@ -1,0 +1,113 @@
+//! The working directory of each resource: made when a task first needs it, removed with the resource.
+
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+use parking_lot::Mutex;
+use rustix::fs::{Access, access};
+
+use crate::watches::Gvk;
+
+/// Where `ansible-operator` has the directories or, if we may not write there, the next best place.
+/// `/dev/shm` stays writable in a container with a read-only root and no volumes.
+pub(crate) fn default_root() -> PathBuf {
+    let roots =
+        ["/tmp".into(), std::env::temp_dir(), "/dev/shm".into()].map(|base| base.join("ansible-operator/runner"));
+    let own = std::env::temp_dir().join(format!("ansible-operator-{}/runner", rustix::process::geteuid().as_raw()));
+    let [contract, temporary, memory] = roots;
+    let can_make = |root: &PathBuf| {
+        let nearest = root.ancestors().find(|dir| dir.exists());
+        nearest.is_some_and(|dir| access(dir, Access::WRITE_OK | Access::EXEC_OK).is_ok())
+    };
+    [contract.clone(), temporary, own, memory].into_iter().find(can_make).unwrap_or(contract)
+}
+
+/// The directories of one kind.
+pub(crate) struct WorkDirs {
+    kind_dir: PathBuf,
+    /// A shared lock on `kind_dir` that tells other operators on this machine not to sweep it. Its mutex keeps
+    /// one resource from removing an empty namespace directory that another is about to use.
+    in_use: Mutex<Option<File>>,
+}
+
+impl WorkDirs {
+    pub(crate) fn new(root: &Path, gvk: &Gvk) -> Self {
+        Self { kind_dir: root.join(&gvk.group).join(&gvk.version).join(&gvk.kind), in_use: Mutex::new(None) }
+    }
+
+    pub(crate) fn path(&self, namespace: &str, name: &str) -> PathBuf {
+        [self.kind_dir.as_path(), namespace.as_ref(), name.as_ref(), "project".as_ref()].iter().collect()
+    }
+
+    /// Makes a directory that [`WorkDirs::path`] named. Roles put Secrets there, so it is for our user alone.
+    pub(crate) fn make(&self, path: &Path) -> io::Result<()> {
+        let mut in_use = self.in_use.lock();
+        if in_use.is_none() {
+            fs::create_dir_all(&self.kind_dir)?;
+            let lock = File::open(&self.kind_dir)?;
+            lock.lock_shared()?;
+            *in_use = Some(lock);
+        }
+        fs::create_dir_all(path.ancestors().nth(2).unwrap_or(path))?;
+        fs::DirBuilder::new().recursive(true).mode(0o700).create(path)
+    }
+
+    pub(crate) fn remove(&self, namespace: &str, name: &str) -> io::Result<()> {
+        let namespace_dir = self.kind_dir.join(namespace);
+        match fs::remove_dir_all(namespace_dir.join(name)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
+            removed => removed?,
+        }
+        if !namespace.is_empty() {
+            let _making = self.in_use.lock();
+            let _unless_others_remain = fs::remove_dir(namespace_dir);
+        }
+        Ok(())
+    }
+
+    /// Removes what an earlier process left for resources that have gone since.
+    pub(crate) fn sweep(&self, namespaced: bool, is_gone: impl Fn(&str, &str) -> bool) -> io::Result<()> {
+        let Ok(lock) = File::open(&self.kind_dir) else { return Ok(()) };
+        if lock.try_lock().is_err() {
+            return Ok(());
+        }
+        let names = |dir: &Path| -> io::Result<Vec<String>> {
+            fs::read_dir(dir)?.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect()
+        };
+        let namespaces = if namespaced { names(&self.kind_dir)? } else { vec![String::new()] };
+        for namespace in namespaces {
+            let dir = self.kind_dir.join(&namespace);
+            for name in names(&dir)?.iter().filter(|name| is_gone(&namespace, name)) {
+                fs::remove_dir_all(dir.join(name))?;
+            }
+            if namespaced {
+                let _unless_others_remain = fs::remove_dir(dir);
+            }
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sweep_waits_until_no_other_operator_uses_the_kind() {
+        let root = tempfile::tempdir().unwrap();
+        let gvk = Gvk { group: "example.com".into(), version: "v1".into(), kind: "App".into() };
+        let (first, second) = (WorkDirs::new(root.path(), &gvk), WorkDirs::new(root.path(), &gvk));
+        let (kept, gone) = (first.path("a", "kept"), first.path("b", "gone"));
+        assert_eq!(kept, root.path().join("example.com/v1/App/a/kept/project"));
+        first.make(&kept).unwrap();
+        first.make(&gone).unwrap();
+
+        second.sweep(true, |_, name| name == "gone").unwrap();
+        assert!(gone.exists());
+        drop(first);
+        second.sweep(true, |_, name| name == "gone").unwrap();
+        assert!(kept.exists() && !root.path().join("example.com/v1/App/b").exists());
+    }
+}
