@@ -1,0 +1,3 @@
+resources:
+  - bases/bitcoin.example.com_bitcoinnodes.yaml
+  - bases/bitcoin.example.com_blockexplorers.yaml

@@ -1,0 +1,6 @@
+namespace: bitcoin-operator-system
+namePrefix: bitcoin-operator-
+resources:
+  - ../crd
+  - ../rbac
+  - ../manager

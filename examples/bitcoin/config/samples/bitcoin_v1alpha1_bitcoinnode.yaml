@@ -1,0 +1,7 @@
+apiVersion: bitcoin.example.com/v1alpha1
+kind: BitcoinNode
+metadata:
+  name: example
+spec:
+  rpcSecret: bitcoin-rpc
+  pollSeconds: 1

@@ -1,0 +1,1 @@
+poll_seconds: 30

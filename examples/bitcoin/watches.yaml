@@ -1,0 +1,14 @@
+- group: bitcoin.example.com
+  version: v1alpha1
+  kind: BitcoinNode
+  role: bitcoinnode
+  reconcilePeriod: 10m
+  # Run again as soon as the Secret changes.
+  followReads: true
+
+- group: bitcoin.example.com
+  version: v1alpha1
+  kind: BlockExplorer
+  role: blockexplorer
+  # Run again as soon as the node's status changes.
+  followReads: true

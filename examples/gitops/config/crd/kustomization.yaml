@@ -1,0 +1,2 @@
+resources:
+  - bases/gitops.example.com_configsources.yaml

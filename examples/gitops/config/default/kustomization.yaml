@@ -1,0 +1,6 @@
+namespace: gitops-operator-system
+namePrefix: gitops-operator-
+resources:
+  - ../crd
+  - ../rbac
+  - ../manager

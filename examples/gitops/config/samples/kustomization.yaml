@@ -1,0 +1,2 @@
+resources:
+  - gitops_v1alpha1_configsource.yaml

@@ -1,0 +1,3 @@
+branch: main
+folder: configmaps
+prune: false

@@ -1,0 +1,7 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: shop
+data:
+  currency: EUR
+  greeting: "Hello, {{ customer }}"

@@ -1,0 +1,2 @@
+resources:
+  - bases/cache.example.com_memcacheds.yaml

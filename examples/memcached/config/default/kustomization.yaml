@@ -1,0 +1,6 @@
+namespace: memcached-operator-system
+namePrefix: memcached-operator-
+resources:
+  - ../crd
+  - ../rbac
+  - ../manager

@@ -1,0 +1,3 @@
+size: 1
+service_type: ClusterIP
+service_port: 11211

@@ -1,0 +1,8 @@
+apiVersion: cache.example.com/v1alpha1
+kind: Memcached
+metadata:
+  name: example
+status:
+  state: Red
+  pods: 0/2
+  nodes: []

@@ -1,0 +1,8 @@
+apiVersion: cache.example.com/v1alpha1
+kind: Memcached
+metadata:
+  name: example
+spec:
+  size: 3
+  serviceType: NodePort
+  servicePort: 11222

@@ -1,0 +1,6 @@
+- group: cache.example.com
+  version: v1alpha1
+  kind: Memcached
+  role: memcached
+  # Run again as soon as one of the Pods that the role looked at changes.
+  followReads: true
