@@ -1,1 +1,3 @@
 //! A user's project on disk.
+
+pub mod layout;

@@ -58,7 +58,8 @@ impl Call {
 
 /// Records what service accounts do, which leaves out the administrator and the cluster's own controllers.
 pub(crate) fn policy() -> Json {
-    let rule = json!({"level": "Metadata", "userGroups": ["system:serviceaccounts"], "omitStages": ["RequestReceived"]});
+    let rule =
+        json!({"level": "Metadata", "userGroups": ["system:serviceaccounts"], "omitStages": ["RequestReceived"]});
     json!({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": [rule]})
 }
 

@@ -88,8 +88,9 @@ impl Program {
         if Subdir::current() != Some(Subdir::Linux64) {
             return Err(Error::new(format!("{name} can be downloaded only for Linux on x86-64")).hint(remedy));
         }
-        let cache = dirs::cache_dir()
-            .ok_or_else(|| Error::new("there is no cache directory").hint(format!("set XDG_CACHE_HOME, or {remedy}")))?;
+        let cache = dirs::cache_dir().ok_or_else(|| {
+            Error::new("there is no cache directory").hint(format!("set XDG_CACHE_HOME, or {remedy}"))
+        })?;
         let package = self.package();
         let dir = cache.join("rolecall/bin").join(&package.sha256[..16]);
         if !dir.join(name).is_file() {

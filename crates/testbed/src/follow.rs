@@ -61,7 +61,9 @@ impl Mirror {
 
     pub fn update(&mut self, change: Change) {
         match change {
-            Change::Listed(objects) => self.0 = objects.into_iter().map(|object| (Self::key(&object), object)).collect(),
+            Change::Listed(objects) => {
+                self.0 = objects.into_iter().map(|object| (Self::key(&object), object)).collect()
+            }
             Change::Written(object) => drop(self.0.insert(Self::key(&object), object)),
             Change::Deleted(object) => drop(self.0.remove(&Self::key(&object))),
             Change::Lost => {}

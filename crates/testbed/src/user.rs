@@ -36,7 +36,8 @@ impl Plane {
         let mut rules = rules.as_array().cloned().unwrap_or_default();
         rules.push(json!({"apiGroups": ["rolecall.dev"], "resources": [name], "verbs": ["get"]}));
         let kind = if namespace.is_some() { "Role" } else { "ClusterRole" };
-        let role = json!({"apiVersion": format!("{RBAC}/v1"), "kind": kind, "metadata": {"name": name}, "rules": rules});
+        let role =
+            json!({"apiVersion": format!("{RBAC}/v1"), "kind": kind, "metadata": {"name": name}, "rules": rules});
         let binding = json!({
             "apiVersion": format!("{RBAC}/v1"),
             "kind": format!("{kind}Binding"),

@@ -60,7 +60,8 @@ fn to_v1(old: &Value) -> Value {
     let versions = if spec["versions"].items().is_empty() { &only_version } else { spec["versions"].items() };
 
     let convert = |version: &Value| {
-        let setting = |own: &str, shared: &str| if version[own].is_none() { &spec[shared] } else { &version[own] }.clone();
+        let setting =
+            |own: &str, shared: &str| if version[own].is_none() { &spec[shared] } else { &version[own] }.clone();
         let mut schema = setting("schema", "validation")["openAPIV3Schema"].clone();
         *schema.entry(&["type"]) = "object".into();
         let mut schema = if keeps_unknown { structural(&schema) } else { schema };
@@ -109,7 +110,8 @@ fn structural(schema: &Value) -> Value {
     }
 
     let has = |key: &str| node.get(key).is_some_and(|setting| !setting.is_none());
-    let implied = if has("properties") || has("additionalProperties") { Some("object") } else { has("items").then_some("array") };
+    let implied =
+        if has("properties") || has("additionalProperties") { Some("object") } else { has("items").then_some("array") };
     let kind = schema["type"].as_str().or(implied);
     if let Some(kind) = kind {
         node.insert("type", kind);

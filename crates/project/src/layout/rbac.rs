@@ -40,7 +40,8 @@ pub(super) fn bound_roles(manifests: &[Manifest], account: Option<&str>) -> Vec<
         return definitions().map(|role| defined(role, role.kind() == "ClusterRole")).collect();
     }
     let names_account = |binding: &&Manifest| {
-        account.is_some_and(|account| binding.object["subjects"].items().iter().any(|subject| subject["name"] == account))
+        account
+            .is_some_and(|account| binding.object["subjects"].items().iter().any(|subject| subject["name"] == account))
     };
     if bindings.iter().any(names_account) {
         bindings.retain(names_account);
@@ -50,7 +51,9 @@ pub(super) fn bound_roles(manifests: &[Manifest], account: Option<&str>) -> Vec<
         let (reference, cluster_wide) = (&binding.object["roleRef"], binding.kind() == "ClusterRoleBinding");
         match definitions().find(|role| reference["kind"] == role.kind() && reference["name"] == role.name()) {
             Some(role) => defined(role, cluster_wide),
-            None => Role { name: reference["name"].to_string(), cluster_wide, rules: None, span: binding.span().clone() },
+            None => {
+                Role { name: reference["name"].to_string(), cluster_wide, rules: None, span: binding.span().clone() }
+            }
         }
     };
     bindings.into_iter().map(resolve).collect()

@@ -75,7 +75,9 @@ fn a_kustomization_chooses_the_samples() {
 fn a_broken_sample_is_an_error_that_spares_the_others() {
     let layout = read(&[("config/samples/a.yaml", "\nkind: Widget"), ("config/samples/b.yaml", &widget("b"))]);
     assert_eq!(sample_names(&layout), ["b"]);
-    assert!(layout.problems[0].to_string().ends_with("a.yaml:2:1: this is no Kubernetes object: it has no `apiVersion`"));
+    assert!(
+        layout.problems[0].to_string().ends_with("a.yaml:2:1: this is no Kubernetes object: it has no `apiVersion`")
+    );
 }
 
 #[test]
@@ -95,7 +97,9 @@ fn the_older_layouts_yield_each_object_once() {
 
 #[test]
 fn only_roles_bound_to_the_manager_count() {
-    let roles = bound_role("a", "manager", "pods") + &bound_role("b", "other", "secrets") + &bound_role("c", "manager", "*/scale");
+    let roles = bound_role("a", "manager", "pods")
+        + &bound_role("b", "other", "secrets")
+        + &bound_role("c", "manager", "*/scale");
     let layout = read(&[("config/rbac/roles.yaml", &roles), ("config/manager/manager.yaml", MANAGER)]);
     let allows = |verb, resource| layout.allows(verb, "", resource);
     assert!(allows("get", "pods") && allows("get", "things/scale"));
@@ -126,7 +130,8 @@ spec:
 ";
     let layout = read(&[("deploy/crds/crd.yaml", old)]);
     let keep = "x-kubernetes-preserve-unknown-fields";
-    let fields = value!({"size": {"type": "integer"}, "tags": {"type": "array", "items": {keep: true}}, "port": {keep: true}});
+    let fields =
+        value!({"size": {"type": "integer"}, "tags": {"type": "array", "items": {keep: true}}, "port": {keep: true}});
     let top = value!({"metadata": {"type": "object"}, "spec": {"type": "object", keep: true, "properties": fields}});
     let expected = value!({
         "name": "v1", "served": true, "storage": true,

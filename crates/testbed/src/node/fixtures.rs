@@ -6,7 +6,8 @@ use crate::{Api, Json, Mirror, Result, json};
 const DRIVER: &str = "simulated.rolecall.dev";
 
 pub(super) fn register(api: &Api) -> Result<()> {
-    let labels = json!({"kubernetes.io/hostname": NODE_NAME, "kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"});
+    let labels =
+        json!({"kubernetes.io/hostname": NODE_NAME, "kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"});
     let annotations = json!({"kubernetes.io/description": "Simulated by rolecall. It runs no containers."});
     let metadata = json!({"name": NODE_NAME, "labels": labels, "annotations": annotations});
     api.apply(&json!({"apiVersion": "v1", "kind": "Node", "metadata": metadata}), "")?;
@@ -16,7 +17,8 @@ pub(super) fn register(api: &Api) -> Result<()> {
     let message = "simulated: runs no containers";
     let ready = json!({"type": "Ready", "status": "True", "reason": "Simulated", "message": message, "lastTransitionTime": now()});
     let version = api.get("/version")?["gitVersion"].take();
-    let info = json!({"kubeletVersion": version, "operatingSystem": "linux", "architecture": "amd64", "osImage": message});
+    let info =
+        json!({"kubeletVersion": version, "operatingSystem": "linux", "architecture": "amd64", "osImage": message});
     let status = json!({"conditions": [ready], "capacity": capacity, "allocatable": capacity, "nodeInfo": info});
     api.patch(&format!("/api/v1/nodes/{NODE_NAME}/status"), &json!({"status": status}))?;
 

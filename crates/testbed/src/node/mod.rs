@@ -184,7 +184,8 @@ impl Worker {
         // A StatefulSet reuses names, so every write names the uid.
         let identity = json!({"name": name, "uid": uid(pod)});
         if *stage == Stage::Creating && pod["spec"]["nodeName"].is_null() {
-            self.api.create(&format!("{path}/binding"), &json!({"metadata": identity, "target": {"name": NODE_NAME}}))?;
+            self.api
+                .create(&format!("{path}/binding"), &json!({"metadata": identity, "target": {"name": NODE_NAME}}))?;
         }
         if let Some(status) = stage.status(pod) {
             self.api.patch(&format!("{path}/status"), &json!({"metadata": identity, "status": status}))?;

@@ -30,13 +30,16 @@ impl Stage {
         if !metadata["deletionTimestamp"].is_null() {
             return Some(Self::Removed);
         }
-        if has_finished(pod) || matches!(last, Some(Self::Succeeded | Self::Failed)) || spec["schedulingGates"][0].is_object()
+        if has_finished(pod)
+            || matches!(last, Some(Self::Succeeded | Self::Failed))
+            || spec["schedulingGates"][0].is_object()
         {
             return None;
         }
         let Some(last) = last else { return Some(Self::Creating) };
 
-        let wish = [pod, namespace].into_iter().find_map(|on| on["metadata"]["annotations"][SIMULATE_ANNOTATION].as_str());
+        let wish =
+            [pod, namespace].into_iter().find_map(|on| on["metadata"]["annotations"][SIMULATE_ANNOTATION].as_str());
         let of_a_job = metadata["ownerReferences"].as_array().into_iter().flatten().any(|owner| owner["kind"] == "Job");
         let goal = match wish.unwrap_or(if of_a_job { "succeed" } else { "ready" }).to_lowercase().as_str() {
             "ready" => Self::Ready,
@@ -69,7 +72,8 @@ impl Stage {
             Self::Crashing => ("Running", waiting("CrashLoopBackOff", &asked)),
             Self::NoImage => ("Pending", waiting("ImagePullBackOff", &asked)),
             Self::Misconfigured(wish) => {
-                let message = format!("{SIMULATE_ANNOTATION} is {wish:?}: use ready, unready, fail, no-image or succeed");
+                let message =
+                    format!("{SIMULATE_ANNOTATION} is {wish:?}: use ready, unready, fail, no-image or succeed");
                 ("Pending", waiting("CreateContainerConfigError", &message))
             }
             Self::Succeeded => ("Succeeded", exited(0)),

@@ -57,8 +57,15 @@ impl Plane {
             kubeconfig: keeper.dir().join("kubeconfig"),
             api: Api::new(format!("https://{port}"), &secrets.ca, admin_token.clone())?,
         };
-        let plane =
-            Self { options, port, ca: secrets.ca.clone(), admin, servers: Mutex::default(), audit: Mutex::default(), keeper };
+        let plane = Self {
+            options,
+            port,
+            ca: secrets.ca.clone(),
+            admin,
+            servers: Mutex::default(),
+            audit: Mutex::default(),
+            keeper,
+        };
         for (file, token) in [("kubeconfig", admin_token), ("controllers.kubeconfig", controllers_token)] {
             plane.keeper.write(file, plane.kubeconfig_text(&plane.server(), token, "default"))?;
         }

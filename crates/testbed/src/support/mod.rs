@@ -15,7 +15,8 @@ use crate::{Keeper, Node, Options, Pace, Plane, Result};
 /// and nothing is garbage-collected.
 #[track_caller]
 pub fn shared() -> &'static Plane {
-    static PLANE: LazyLock<Result<Plane>> = LazyLock::new(|| Plane::start(Options { audit: true, ..Options::default() }));
+    static PLANE: LazyLock<Result<Plane>> =
+        LazyLock::new(|| Plane::start(Options { audit: true, ..Options::default() }));
     PLANE.as_ref().expect("the control plane starts")
 }
 
@@ -44,4 +45,3 @@ pub fn temp_project(files: &[(&str, &str)]) -> Keeper {
     }
     project
 }
-

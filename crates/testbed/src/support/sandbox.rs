@@ -53,7 +53,11 @@ impl Sandbox<'_> {
     #[track_caller]
     fn documents(&self, yaml: &str) -> Vec<Json> {
         let documents = value::yaml::parse_all(&self.expand(yaml), value::TextKind::Plain).unwrap();
-        documents.iter().filter(|document| !document.is_none()).map(|document| crate::to_json(document).unwrap()).collect()
+        documents
+            .iter()
+            .filter(|document| !document.is_none())
+            .map(|document| crate::to_json(document).unwrap())
+            .collect()
     }
 
     /// Applies each document, and returns the last object as the server has it.

@@ -1,7 +1,8 @@
 use testbed::{Json, NODE_NAME, SIMULATE_ANNOTATION, Sandbox, condition, eventually_eq, json, shared_with_node};
 
 fn workload(kind: &str, api_version: &str, extra: &str, annotations: &str) -> String {
-    let (selector, restart) = if kind == "Job" { ("", "Never") } else { ("selector: {matchLabels: {app: a}}", "Always") };
+    let (selector, restart) =
+        if kind == "Job" { ("", "Never") } else { ("selector: {matchLabels: {app: a}}", "Always") };
     format!(
         "
 apiVersion: {api_version}
@@ -50,7 +51,8 @@ fn a_stateful_set_gets_its_volumes_and_a_load_balancer_its_address() {
     let sandbox = shared_with_node().sandbox();
     let claims = "volumeClaimTemplates: [{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]";
     sandbox.apply(&workload("StatefulSet", "apps/v1", claims, ""));
-    sandbox.apply("{apiVersion: v1, kind: Service, metadata: {name: a}, spec: {type: LoadBalancer, ports: [{port: 80}]}}");
+    sandbox
+        .apply("{apiVersion: v1, kind: Service, metadata: {name: a}, spec: {type: LoadBalancer, ports: [{port: 80}]}}");
     sandbox.wait("StatefulSet", "a", |set| set["status"]["readyReplicas"] == 1);
     sandbox.wait("Service", "a", |service| service["status"]["loadBalancer"]["ingress"][0]["ip"].is_string());
     let claim = sandbox.wait("PersistentVolumeClaim", "data-a-0", |claim| claim["status"]["phase"] == "Bound");

@@ -26,7 +26,8 @@ fn a_user_has_only_what_was_granted_and_each_call_is_audited_once() {
 
     let calls = || {
         let calls = sandbox.calls(&user).into_iter();
-        let mut calls: Vec<_> = calls.map(|c| format!("{} {} {} {}", c.verb, c.code, c.is_write(), c.forbidden)).collect();
+        let mut calls: Vec<_> =
+            calls.map(|c| format!("{} {} {} {}", c.verb, c.code, c.is_write(), c.forbidden)).collect();
         calls.sort();
         calls
     };
