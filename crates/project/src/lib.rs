@@ -1,3 +1,6 @@
-//! A user's project on disk.
+//! A user's project on disk: reading its layout, scaffolding it, checking it, and making its image.
+//!
+//! Nothing here needs a cluster, and nothing runs a project's own code.
 
 pub mod layout;
+pub mod scaffold;

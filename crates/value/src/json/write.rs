@@ -87,7 +87,10 @@ impl Writer<'_> {
             Value::Float(number) if number.is_nan() => "NaN",
             Value::Float(f64::INFINITY) => "Infinity",
             Value::Float(f64::NEG_INFINITY) => "-Infinity",
-            number => return drop(write!(self.out, "{number}")),
+            number => {
+                let _ = python::write_repr(&mut self.out, number);
+                return;
+            }
         };
         self.out.push_str(word);
     }

@@ -18,7 +18,7 @@ pub fn add(a: &Value, b: &Value) -> Result<Value, Error> {
         Some(Numbers::Float(a, b)) => return Ok((a + b).into()),
         None => {}
     }
-    let size = |value: &Value| value.as_str().map_or_else(|| value.items().len() * size_of::<Value>(), str::len) as u64;
+    let size = |value: &Value| value.as_str().map_or_else(|| size_of_val(value.items()), str::len) as u64;
     check_size(size(a) + size(b))?;
     match (a, b) {
         (Value::Text(a), Value::Text(b)) => Ok([a.as_str(), b].concat().into()),

@@ -1,0 +1,2 @@
+# For the fields that a @KIND@ leaves out.
+message: Hello

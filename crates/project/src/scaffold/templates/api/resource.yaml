@@ -1,0 +1,7 @@
+- api:
+    crdVersion: v1
+    namespaced: true
+  domain: @DOMAIN@
+  group: "@SHORT_GROUP@"
+  kind: @KIND@
+  version: @VERSION@

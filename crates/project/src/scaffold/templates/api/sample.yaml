@@ -1,0 +1,6 @@
+apiVersion: @GROUP@/@VERSION@
+kind: @KIND@
+metadata:
+  name: @NAME@-sample
+spec:
+  message: Hello from @KIND@

@@ -1,0 +1,4 @@
+mod diagnostics;
+mod limits;
+mod properties;
+mod recorded;
