@@ -288,6 +288,8 @@ impl Summary {
     pub(crate) const UNSAFE: u8 = 4;
     pub(crate) const OBJECT: u8 = 8;
     pub(crate) const OMIT: u8 = 16;
+    pub(crate) const NOT_LITERAL: u8 = 32;
+    pub(crate) const NOT_PLAIN: u8 = 64;
     const EMPTY: Self = Self::new(0, 1, 2);
 
     const fn new(flags: u8, depth: usize, weight: u64) -> Self {
@@ -306,11 +308,18 @@ impl Summary {
                     _ if Text::looks_like_template(text) => Self::SAFE | Self::TEMPLATE,
                     _ => Self::SAFE,
                 };
-                Self::new(flags | omit, 0, text.len() as u64 + 3)
+                let kind = match text.kind() {
+                    TextKind::Plain => 0,
+                    TextKind::Markup | TextKind::Vault => Self::NOT_PLAIN | Self::NOT_LITERAL,
+                    _ => Self::NOT_PLAIN,
+                };
+                Self::new(flags | omit | kind, 0, text.len() as u64 + 3)
             }
             Value::Bytes(bytes) => Self::new(0, 0, bytes.len() as u64 + 3),
             Value::BigInt(number) => Self::new(0, 0, number.bits() / 3),
-            Value::Object(_) => Self::new(Self::OBJECT, 0, 4),
+            Value::Object(_) => Self::new(Self::OBJECT | Self::NOT_LITERAL, 0, 4),
+            Value::Float(number) if !number.is_finite() => Self::new(Self::NOT_LITERAL, 0, 4),
+            Value::Date(_) | Value::DateTime(_) | Value::TimeDelta(_) => Self::new(Self::NOT_LITERAL, 0, 4),
             _ => Self::new(0, 0, 4),
         }
     }

@@ -229,7 +229,7 @@ impl Value {
     }
 
     /// Whether templating could change it: it holds safe text with `{{`, `{%` or `{#`, or vault text.
-    /// Keys do not count. Containers remember this and the next five answers.
+    /// Keys do not count. Containers remember this and the next six answers.
     pub fn has_templates(&self) -> bool {
         self.summary().has(Summary::TEMPLATE)
     }
@@ -246,6 +246,11 @@ impl Value {
     /// Whether it holds Ansible's `omit` placeholder: text that starts with `__omit_place_holder__`.
     pub fn has_omit(&self) -> bool {
         self.summary().has(Summary::OMIT)
+    }
+
+    /// Whether its `repr` is a Python literal, which reads back as the same value.
+    pub fn is_literal(&self) -> bool {
+        !self.summary().has(Summary::NOT_LITERAL)
     }
 
     /// How deep containers nest in it; 0 for a scalar.
@@ -284,6 +289,9 @@ impl Value {
     /// The same value with all its text, keys included, of one kind.
     #[must_use]
     pub fn with_text_kind(&self, kind: TextKind) -> Self {
+        if kind == TextKind::Plain && !self.summary().has(Summary::NOT_PLAIN) {
+            return self.clone();
+        }
         let convert = |value: &Self| value.with_text_kind(kind);
         match self {
             Self::Text(text) => Self::Text(text.with_kind(kind)),

@@ -8,7 +8,16 @@ const MAX_BRACKETS: usize = 200;
 
 /// `None` if `text` is not one literal. Sets, complex numbers and `...` have no [`Value`], and count as none.
 pub fn literal_eval(text: &str) -> Option<Value> {
-    let mut parser = Parser { rest: text.trim_start_matches([' ', '\t']), depth: 0 };
+    read(text, false)
+}
+
+/// As [`literal_eval`], but `true`, `false` and `null` count too, as they do in a template's result.
+pub fn literal_eval_with_json_names(text: &str) -> Option<Value> {
+    read(text, true)
+}
+
+fn read(text: &str, json_names: bool) -> Option<Value> {
+    let mut parser = Parser { rest: text.trim_start_matches([' ', '\t']), depth: 0, json_names };
     let first = parser.value()?;
     let value = if parser.eat(',') { Value::tuple([first].into_iter().chain(parser.items(None)?)) } else { first };
     parser.depth = 1;
@@ -61,6 +70,7 @@ fn resolve_escapes(body: &str, unicode: bool) -> Option<String> {
 struct Parser<'a> {
     rest: &'a str,
     depth: usize,
+    json_names: bool,
 }
 
 impl Parser<'_> {
@@ -90,6 +100,8 @@ impl Parser<'_> {
                     "True" => Some(Value::Bool(true)),
                     "False" => Some(Value::Bool(false)),
                     "None" => Some(Value::None),
+                    "true" | "false" if self.json_names => Some(Value::Bool(word == "true")),
+                    "null" if self.json_names => Some(Value::None),
                     _ => None,
                 }
             }
