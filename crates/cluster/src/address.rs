@@ -33,7 +33,15 @@ pub struct Resource {
 impl Resource {
     /// One object. For a create the name may be empty. A cluster-scoped kind ignores the namespace.
     pub fn at<'a>(self: &'a Arc<Self>, namespace: &'a str, name: &'a str) -> At<'a> {
-        At { resource: self, namespace: self.scoped(namespace), name, subresource: "", live: false, dry_run: false, unowned: false }
+        At {
+            resource: self,
+            namespace: self.scoped(namespace),
+            name,
+            subresource: "",
+            live: false,
+            dry_run: false,
+            unowned: false,
+        }
     }
 
     /// The objects in a namespace, or in all of them if it is empty.
@@ -164,7 +172,11 @@ impl<'a> Query<'a> {
     }
 
     pub(crate) fn url(self) -> Result<Url> {
-        Ok(self.resource.collection(self.namespace)?.param("labelSelector", self.labels).param("fieldSelector", self.fields))
+        Ok(self
+            .resource
+            .collection(self.namespace)?
+            .param("labelSelector", self.labels)
+            .param("fieldSelector", self.fields))
     }
 }
 
@@ -265,7 +277,13 @@ impl Route {
         };
         let part = |index: usize| rest.get(index).copied().unwrap_or_default().to_owned();
         let namespace = namespace.to_owned();
-        (!rest.is_empty()).then(|| Self { api_version, namespace, plural: part(0), name: part(1), subresource: part(2) })
+        (!rest.is_empty()).then(|| Self {
+            api_version,
+            namespace,
+            plural: part(0),
+            name: part(1),
+            subresource: part(2),
+        })
     }
 }
 
@@ -283,7 +301,9 @@ impl Url {
     /// The server decodes a path before it splits it, so escaping alone would not keep these from changing the address.
     pub(crate) fn segment(mut self, segment: &str) -> Result<Self> {
         if matches!(segment, "" | "." | "..") || segment.contains('/') {
-            return Err(Error::Invalid(format!("{segment:?} is not a valid name: it may not be empty, '.' or '..', or hold a '/'")));
+            return Err(Error::Invalid(format!(
+                "{segment:?} is not a valid name: it may not be empty, '.' or '..', or hold a '/'"
+            )));
         }
         let _ = write!(self.0, "/{}", utf8_percent_encode(segment, ESCAPED));
         Ok(self)

@@ -88,8 +88,12 @@ impl Error {
     /// What to try, where there is something.
     pub fn hint(&self) -> Option<&'static str> {
         match self {
-            Self::Config(_) => Some("set KUBECONFIG to a kubeconfig file, or start a throwaway cluster with `rolecall dev`"),
-            Self::Unreachable { .. } => Some("check that the cluster is running, and that KUBECONFIG names the right one"),
+            Self::Config(_) => {
+                Some("set KUBECONFIG to a kubeconfig file, or start a throwaway cluster with `rolecall dev`")
+            }
+            Self::Unreachable { .. } => {
+                Some("check that the cluster is running, and that KUBECONFIG names the right one")
+            }
             Self::TooLarge => Some("narrow the request with a namespace or a selector"),
             _ => None,
         }
@@ -101,10 +105,14 @@ impl fmt::Display for Error {
         match self {
             Self::Api(error) => write!(out, "{} ({} {})", error.message(), error.code, error.reason),
             Self::UnknownKind { api_version, kind } => write!(out, "the cluster has no kind {kind} in {api_version}"),
-            Self::NamespaceRequired { api_version, kind } => write!(out, "Namespace is required for {api_version}.{kind}"),
+            Self::NamespaceRequired { api_version, kind } => {
+                write!(out, "Namespace is required for {api_version}.{kind}")
+            }
             Self::Invalid(message) | Self::Config(message) => out.write_str(message),
             Self::Unreachable { server, cause } => write!(out, "cannot reach the API server at {server}: {cause}"),
-            Self::Timeout(limit) => write!(out, "the API server did not answer within {}", value::duration::format(*limit)),
+            Self::Timeout(limit) => {
+                write!(out, "the API server did not answer within {}", value::duration::format(*limit))
+            }
             Self::TooLarge => write!(out, "the answer is larger than the limit of {} MiB", MAX_RESPONSE_BYTES >> 20),
             Self::TooDeep => write!(out, "the object is nested deeper than the limit of {} levels", value::MAX_DEPTH),
             Self::Malformed(cause) => write!(out, "cannot read the API server's answer: {cause}"),

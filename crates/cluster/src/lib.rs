@@ -24,7 +24,9 @@ mod watch;
 
 pub use crate::address::{At, Gvk, Key, ObjectRef, Query, Resource, Route};
 pub use crate::cache::{Cache, Cause, Event, Notice, Owner, Scope, ScopeOptions, Subscription, Trigger};
-pub use crate::client::{Client, Connection, Fence, Kubeconfig, MAX_RESPONSE_BYTES, RequestCount, install_tls_provider};
+pub use crate::client::{
+    Client, Connection, Fence, Kubeconfig, MAX_RESPONSE_BYTES, RequestCount, install_tls_provider,
+};
 pub use crate::error::{ApiError, Error, Result};
 pub use crate::proxy::Relayed;
 pub use crate::session::{Call, Changes, Exec, ExecOutput, Patch, Planned, Session};

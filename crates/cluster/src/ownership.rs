@@ -17,7 +17,12 @@ pub(crate) struct Identity {
 
 /// What is added to a new object.
 pub(crate) enum Stamp {
-    Reference { api_version: String, kind: String, name: String, uid: String },
+    Reference {
+        api_version: String,
+        kind: String,
+        name: String,
+        uid: String,
+    },
     /// Where a reference cannot reach: across namespaces, or from a namespace to the cluster.
     Annotations([(&'static str, String); 2]),
 }

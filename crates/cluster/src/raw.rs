@@ -92,7 +92,8 @@ impl<'a> Json<'a> {
     pub(crate) fn with_kind(self, resource: &Resource) -> Cow<'a, str> {
         match self.0.strip_suffix('}') {
             Some(open) if self.get("kind").is_missing() => {
-                format!(r#"{open},"apiVersion":{},"kind":{}}}"#, quote(&resource.api_version), quote(&resource.kind)).into()
+                format!(r#"{open},"apiVersion":{},"kind":{}}}"#, quote(&resource.api_version), quote(&resource.kind))
+                    .into()
             }
             _ => self.0.into(),
         }
@@ -157,7 +158,8 @@ impl<'a> Meta<'a> {
 
     /// The field managers with the latest time. It counts whole seconds, so there can be several.
     pub(crate) fn last_writers(&self) -> Vec<Cow<'a, str>> {
-        let entries: Vec<_> = self.managed_fields.elements().iter().map(|entry| entry.pick(["time", "manager"])).collect();
+        let entries: Vec<_> =
+            self.managed_fields.elements().iter().map(|entry| entry.pick(["time", "manager"])).collect();
         let latest = entries.iter().map(|[time, _]| time.0).max();
         entries.iter().filter(|[time, _]| Some(time.0) == latest).map(|[_, manager]| manager.text()).collect()
     }
@@ -195,7 +197,11 @@ mod tests {
 
     #[test]
     fn metadata_is_found_beside_a_spec_too_deep_to_parse() {
-        let text = format!(r#"{{"spec":{}1{},"metadata":{{"name":"a","resourceVersion":"7"}}}}"#, "[".repeat(5000), "]".repeat(5000));
+        let text = format!(
+            r#"{{"spec":{}1{},"metadata":{{"name":"a","resourceVersion":"7"}}}}"#,
+            "[".repeat(5000),
+            "]".repeat(5000)
+        );
         let meta = Meta::of(Json(&text));
         assert_eq!((&*meta.name, meta.version), ("a", 7));
         assert!(matches!(Json(&text).parse(), Err(crate::Error::TooDeep)));

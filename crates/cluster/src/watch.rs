@@ -55,7 +55,9 @@ impl Client {
                     let key = Meta::of(object).key();
                     unlisted.remove(&key);
                     present.insert(key);
-                    report(Json(&object.with_kind(&resource)).parse().map_or_else(WatchEvent::Failed, WatchEvent::Applied));
+                    report(
+                        Json(&object.with_kind(&resource)).parse().map_or_else(WatchEvent::Failed, WatchEvent::Applied),
+                    );
                 }
                 Step::Listed => {
                     unlisted.drain().map(WatchEvent::Deleted).for_each(&mut report);
@@ -171,7 +173,8 @@ impl Watcher {
 
     async fn follow(&mut self, report: &mut impl FnMut(Step<'_>)) -> Result<()> {
         let url = self.url.clone().param("watch", "true").param("allowWatchBookmarks", "true");
-        let url = url.param("resourceVersion", &self.position).param("timeoutSeconds", &fastrand::u32(300..600).to_string());
+        let url =
+            url.param("resourceVersion", &self.position).param("timeoutSeconds", &fastrand::u32(300..600).to_string());
         let request = Request::get(url).accept(self.accept_event);
         let mut body = self.client.open(|| request.build()).await?.into_body();
         report(Step::Connected);

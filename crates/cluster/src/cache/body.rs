@@ -43,7 +43,10 @@ impl Body {
         static CONTEXT: LazyLock<Mutex<DCtx<'static>>> = LazyLock::new(|| Mutex::new(DCtx::create()));
         let mut json = Vec::with_capacity(self.len);
         let unpacked = CONTEXT.lock().decompress_using_dict(&mut json, &self.packed, &self.dictionary);
-        unpacked.ok().and(String::from_utf8(json).ok()).ok_or_else(|| Error::Malformed("a remembered object is damaged".into()))
+        unpacked
+            .ok()
+            .and(String::from_utf8(json).ok())
+            .ok_or_else(|| Error::Malformed("a remembered object is damaged".into()))
     }
 
     /// Without spending the budget on it.

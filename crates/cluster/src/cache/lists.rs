@@ -191,7 +191,13 @@ impl Lists {
     }
 
     /// `visit` gets each list that the change bears on, and says whether the object has left it.
-    fn touch(&mut self, meta: &Meta<'_>, version: u64, news: Option<&News>, mut visit: impl FnMut(&mut Followers, bool, u64) -> bool) {
+    fn touch(
+        &mut self,
+        meta: &Meta<'_>,
+        version: u64,
+        news: Option<&News>,
+        mut visit: impl FnMut(&mut Followers, bool, u64) -> bool,
+    ) {
         if self.lists.is_empty() {
             return;
         }
@@ -209,7 +215,8 @@ impl Lists {
         candidates.dedup();
         for id in candidates {
             let Some(list) = self.lists.get_mut(&id) else { continue };
-            let matches = (list.namespace.is_empty() || list.namespace == meta.namespace) && list.selector.may_match(meta);
+            let matches =
+                (list.namespace.is_empty() || list.namespace == meta.namespace) && list.selector.may_match(meta);
             if self.fetching.contains(&id) {
                 list.meanwhile.push(Meanwhile { member, matches, version, news: news.cloned() });
             }
@@ -234,7 +241,9 @@ impl Lists {
         for (id, list) in &mut self.lists {
             list.answer.take_if(|answer| answer.version < version);
             list.followers.wake(&news, authors, effects);
-            list.members.extract_if(|_, included| *included < version).for_each(|(member, _)| self.by_member.remove(member, *id));
+            list.members
+                .extract_if(|_, included| *included < version)
+                .for_each(|(member, _)| self.by_member.remove(member, *id));
             if self.fetching.contains(id) {
                 list.meanwhile.push(Meanwhile { member: 0, matches: true, version, news: Some(news.clone()) });
             }

@@ -66,7 +66,13 @@ impl Cache {
         if namespaces.first().is_none_or(String::is_empty) {
             namespaces = vec![String::new()];
         }
-        Self(Arc::new(Shared { client, namespaces, log: Box::new(log), scopes: RwLock::default(), tables: RwLock::default() }))
+        Self(Arc::new(Shared {
+            client,
+            namespaces,
+            log: Box::new(log),
+            scopes: RwLock::default(),
+            tables: RwLock::default(),
+        }))
     }
 
     pub fn client(&self) -> &Client {
@@ -134,7 +140,11 @@ impl Shared {
             owner.run(Trigger {
                 cause: drift.cause,
                 object: Some(ObjectRef { resource: resource.clone(), key: drift.key.clone() }),
-                field: if drift.status_shape { Some("status".into()) } else { drift.bodies.as_ref().and_then(changed_field) },
+                field: if drift.status_shape {
+                    Some("status".into())
+                } else {
+                    drift.bodies.as_ref().and_then(changed_field)
+                },
                 writer: drift.writer.clone(),
                 own: drift.written_by == Some(owner.id),
             });

@@ -115,7 +115,8 @@ impl Owner {
     pub fn update_finalizers(&self, mut change: impl FnMut(&mut Vec<String>)) -> Result<bool> {
         self.0.update("", |object| {
             let metadata = object.get("metadata");
-            let before: Vec<String> = metadata.get("finalizers").elements().into_iter().map(|name| name.text().into()).collect();
+            let before: Vec<String> =
+                metadata.get("finalizers").elements().into_iter().map(|name| name.text().into()).collect();
             let mut after = before.clone();
             change(&mut after);
             Ok((after != before).then(|| {
@@ -165,7 +166,8 @@ impl OwnerState {
             holds: HashMap::new(),
             looks_at: Vec::new(),
         };
-        let identity = Identity { object: ObjectRef { resource: scope.resource.clone(), key }, uid: meta.uid.as_ref().into() };
+        let identity =
+            Identity { object: ObjectRef { resource: scope.resource.clone(), key }, uid: meta.uid.as_ref().into() };
         Arc::new(Self { id: next_id(), identity, scope: scope.clone(), inner: Mutex::new(inner) })
     }
 
@@ -187,7 +189,9 @@ impl OwnerState {
     }
 
     pub(super) fn is_at(&self, at: At<'_>) -> bool {
-        at.resource.id == self.scope.resource.id && at.name == self.key().name() && at.namespace == self.key().namespace()
+        at.resource.id == self.scope.resource.id
+            && at.name == self.key().name()
+            && at.namespace == self.key().namespace()
     }
 
     pub(super) fn is_named_by(&self, claim: &Claim) -> bool {
@@ -289,7 +293,11 @@ impl OwnerState {
         }
     }
 
-    fn update(self: &Arc<Self>, subresource: &str, mut change: impl FnMut(Json<'_>) -> Result<Option<String>>) -> Result<bool> {
+    fn update(
+        self: &Arc<Self>,
+        subresource: &str,
+        mut change: impl FnMut(Json<'_>) -> Result<Option<String>>,
+    ) -> Result<bool> {
         let at = self.identity.object.at().sub(subresource);
         let url = at.url()?.param("fieldManager", FIELD_MANAGER);
         let mut conflicts = 0;
@@ -335,7 +343,8 @@ impl OwnerState {
         let mut inner = self.inner.lock();
         // A finalizer touches little, and what the runs before it left behind is still to be told.
         let (gone, deleting) = (inner.gone, inner.seen.deleting);
-        let unused: Vec<_> = inner.holds.extract_if(|_, held| gone || (held.run < run && !(deleting && held.outlives))).collect();
+        let unused: Vec<_> =
+            inner.holds.extract_if(|_, held| gone || (held.run < run && !(deleting && held.outlives))).collect();
         drop(inner);
         drop(unused);
     }
@@ -346,7 +355,8 @@ impl OwnerState {
         inner.gone = true;
         let holds = std::mem::take(&mut inner.holds);
         drop(inner);
-        let mut left: Vec<_> = holds.values().filter(|held| held.outlives).filter_map(|held| held.hold.to_ref()).collect();
+        let mut left: Vec<_> =
+            holds.values().filter(|held| held.outlives).filter_map(|held| held.hold.to_ref()).collect();
         left.sort_by_cached_key(ToString::to_string);
         left
     }

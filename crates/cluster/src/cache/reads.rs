@@ -122,7 +122,13 @@ impl Run {
         })
     }
 
-    fn fetch(&self, at: At<'_>, id: u64, intent: Intent, send: impl FnOnce() -> Result<String>) -> Result<(String, u64)> {
+    fn fetch(
+        &self,
+        at: At<'_>,
+        id: u64,
+        intent: Intent,
+        send: impl FnOnce() -> Result<String>,
+    ) -> Result<(String, u64)> {
         if intent == Intent::Edit && self.owner.is_at(at) {
             let answer = send();
             self.owner.answered(&answer, false);
@@ -140,7 +146,8 @@ impl Run {
             (entry.seen.version, entry.followers.has(self.owner.id))
         });
         let answer = send();
-        let sighting = answer.as_ref().ok().and_then(|answer| table.sight(answer, Some(self.visitor()), follows || followed));
+        let sighting =
+            answer.as_ref().ok().and_then(|answer| table.sight(answer, Some(self.visitor()), follows || followed));
         let version = sighting.as_ref().map_or(0, |sighting| sighting.meta.version);
         let missing = answer.as_ref().is_err_and(|error| error.is_not_found());
         self.owner.set_outlives(id, sighting.as_ref().is_some_and(|sighting| self.is_outlived_by(&sighting.claims)));
@@ -156,7 +163,11 @@ impl Run {
             }
             if follows && (answer.is_ok() || missing) {
                 let seen = state.entry(&key).seen;
-                let overtaken = if version > 0 { state.entry(&key).is_past(version) } else { seen.version > seen_before && !seen.gone };
+                let overtaken = if version > 0 {
+                    state.entry(&key).is_past(version)
+                } else {
+                    seen.version > seen_before && !seen.gone
+                };
                 self.follow(state, &key, version, intent == Intent::Look, overtaken, effects);
             }
             state.tidy(&key, true, effects);
@@ -164,7 +175,12 @@ impl Run {
         answer.map(|answer| (answer, version))
     }
 
-    pub(crate) fn list(&self, query: Query<'_>, cancel: &Cancel, send: impl FnOnce() -> Result<String>) -> Result<Answer> {
+    pub(crate) fn list(
+        &self,
+        query: Query<'_>,
+        cancel: &Cancel,
+        send: impl FnOnce() -> Result<String>,
+    ) -> Result<Answer> {
         self.owner.look_at(query.resource);
         let live = |answer: String| Json(&list_items(&answer, query.resource)?.0).parse().map(Answer::live);
         let table = self.follows(Intent::Look).then(|| self.table(query.resource, query.namespace));
@@ -244,9 +260,20 @@ impl Run {
         intent == Intent::Depend || (intent == Intent::Look && self.owner.scope.options.follow_reads)
     }
 
-    pub(super) fn follow(&self, state: &mut State, key: &Key, version: u64, status_too: bool, overtaken: bool, effects: &mut Effects) {
+    pub(super) fn follow(
+        &self,
+        state: &mut State,
+        key: &Key,
+        version: u64,
+        status_too: bool,
+        overtaken: bool,
+        effects: &mut Effects,
+    ) {
         if overtaken {
-            effects.push(Effect::Follower(Arc::downgrade(&self.owner), News { key: Some(key.clone()), ..News::default() }));
+            effects.push(Effect::Follower(
+                Arc::downgrade(&self.owner),
+                News { key: Some(key.clone()), ..News::default() },
+            ));
         } else {
             state.entry(key).followers.add(self.visitor(), version, status_too);
         }
@@ -266,7 +293,8 @@ impl Run {
     /// A kind is watched from the first time that a run meets one that a resource of its scope owns.
     pub(super) fn adopt(&self, table: &Arc<Table>, state: &mut State, claims: &[Claim]) {
         let scope = &self.owner.scope;
-        for claim in claims.iter().filter(|claim| claim.scope == scope.id && scope.watches(&table.resource, claim.link)) {
+        for claim in claims.iter().filter(|claim| claim.scope == scope.id && scope.watches(&table.resource, claim.link))
+        {
             if table.namespace.is_some() && !state.heeds(claim) {
                 state.adopters.push((claim.scope, claim.link));
             }

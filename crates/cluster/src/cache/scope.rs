@@ -95,7 +95,8 @@ impl Cache {
         report: impl Fn(Event) + Send + Sync + 'static,
     ) -> Result<Scope> {
         let namespaces = if resource.namespaced { self.0.namespaces.clone() } else { vec![String::new()] };
-        let watch = |namespace: &String| Watcher::whole(&self.0.client, resource.all(namespace).labels(&options.selector));
+        let watch =
+            |namespace: &String| Watcher::whole(&self.0.client, resource.all(namespace).labels(&options.selector));
         let watchers: Vec<Watcher> = namespaces.iter().map(watch).collect::<Result<_>>()?;
         let state = Arc::new(ScopeState {
             id: next_id(),
@@ -197,7 +198,8 @@ impl Progress {
             Step::Object(Change::Deleted, object) => self.remove(&Meta::of(object).key()),
             Step::Object(_, object) => self.object(Json(&object.with_kind(&scope.resource))),
             Step::Listed => {
-                let owners: Vec<_> = part.owners.read().values().filter(|owner| owner.epoch() != self.epoch).cloned().collect();
+                let owners: Vec<_> =
+                    part.owners.read().values().filter(|owner| owner.epoch() != self.epoch).cloned().collect();
                 owners.iter().for_each(|owner| self.remove(owner.key()));
                 if !std::mem::replace(&mut self.synced, true) && scope.unsynced.fetch_sub(1, Ordering::SeqCst) == 1 {
                     (scope.report)(Event::Synced);

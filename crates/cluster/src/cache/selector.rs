@@ -37,7 +37,8 @@ impl Selector {
                 NAME => Some(meta.name.clone()),
                 key => Some(meta.labels.get(key)).filter(|label| !label.is_missing()).map(Json::text),
             };
-            let holds = label.is_some_and(|label| term.values.is_empty() || term.values.iter().any(|value| *value == label));
+            let holds =
+                label.is_some_and(|label| term.values.is_empty() || term.values.iter().any(|value| *value == label));
             holds != term.negated
         })
     }
@@ -81,12 +82,23 @@ mod tests {
 
     #[test]
     fn selectors_match_as_on_the_server() {
-        let meta = Meta::of(Json(r#"{"metadata":{"name":"web","labels":{"a.io/tier":"db","ver":"1.1.0","empty":""}}}"#));
+        let meta =
+            Meta::of(Json(r#"{"metadata":{"name":"web","labels":{"a.io/tier":"db","ver":"1.1.0","empty":""}}}"#));
         let matches = |labels, fields| Selector::parse(labels, fields).may_match(&meta);
-        for labels in ["", "a.io/tier=db", " a.io/tier == db , ver", "a.io/tier in (web, db),!gone", "x!=y", "x notin (y)", "empty=", "n>1"] {
+        for labels in [
+            "",
+            "a.io/tier=db",
+            " a.io/tier == db , ver",
+            "a.io/tier in (web, db),!gone",
+            "x!=y",
+            "x notin (y)",
+            "empty=",
+            "n>1",
+        ] {
             assert!(matches(labels, ""), "{labels}");
         }
-        for labels in ["a.io/tier=web", "ver notin (1.1.0,2)", "ver,gone", "! ver", "ver!=1.1.0", "gone=", "gone in ()"] {
+        for labels in ["a.io/tier=web", "ver notin (1.1.0,2)", "ver,gone", "! ver", "ver!=1.1.0", "gone=", "gone in ()"]
+        {
             assert!(!matches(labels, ""), "{labels}");
         }
         assert!(matches("", "status.phase=Running,metadata.name=web"));

@@ -84,7 +84,9 @@ impl Subscription {
 impl Drop for Subscription {
     fn drop(&mut self) {
         for (object, hold) in &self.objects {
-            hold.table.with(|state, _| state.entry(&object.key).subscribers.retain(|other| !Arc::ptr_eq(other, &self.changed)));
+            hold.table.with(|state, _| {
+                state.entry(&object.key).subscribers.retain(|other| !Arc::ptr_eq(other, &self.changed))
+            });
         }
     }
 }

@@ -126,8 +126,12 @@ impl Table {
         };
         for effect in effects {
             match effect {
-                Effect::Drift(drift) => self.shared.upgrade().into_iter().for_each(|shared| shared.tell_owners(&self.resource, &drift)),
-                Effect::Follower(owner, news) => owner.upgrade().into_iter().for_each(|owner| owner.wake(&self.resource, &news)),
+                Effect::Drift(drift) => {
+                    self.shared.upgrade().into_iter().for_each(|shared| shared.tell_owners(&self.resource, &drift))
+                }
+                Effect::Follower(owner, news) => {
+                    owner.upgrade().into_iter().for_each(|owner| owner.wake(&self.resource, &news))
+                }
                 Effect::Subscriber(call) => call(),
                 Effect::Fetch(key) => drop(runtime().spawn(self.clone().fetch(key))),
             }
@@ -158,7 +162,8 @@ impl Table {
         let meta = Some(Meta::of(Json(answer))).filter(|meta| meta.version > 0 && !meta.name.is_empty())?;
         let claims = self.claims(&meta);
         Some(Sighting {
-            digest: digest_without(Json(answer), ["kind", "apiVersion", "metadata", "status"]).wrapping_add(meta.digest()),
+            digest: digest_without(Json(answer), ["kind", "apiVersion", "metadata", "status"])
+                .wrapping_add(meta.digest()),
             body: (self.namespace.is_some() && (keep || !claims.is_empty())).then(|| self.packer.pack(answer)),
             by_owner: visitor.is_some_and(|visitor| claims.iter().any(|claim| visitor.owner.is_named_by(claim))),
             written_by: None,
@@ -237,8 +242,14 @@ impl Table {
             let Some(entry) = state.objects.get_mut(&key) else { return };
             entry.epoch = state.epoch;
             // Core kinds such as Service keep whatever generation they were created with.
-            let (has_status, has_generation) = (self.has_status(), self.has_status() && !self.resource.group.is_empty());
-            entry.reported(&key, Report { change, meta: &meta, claims, has_generation, has_status }, &mut state.authors, effects);
+            let (has_status, has_generation) =
+                (self.has_status(), self.has_status() && !self.resource.group.is_empty());
+            entry.reported(
+                &key,
+                Report { change, meta: &meta, claims, has_generation, has_status },
+                &mut state.authors,
+                effects,
+            );
             state.tidy(&key, true, effects);
         });
     }
@@ -267,7 +278,8 @@ async fn watch(table: Weak<Table>, client: Client, resource: Arc<Resource>, name
         let watcher = match client.may_watch(&resource, &namespace).await {
             Ok(true) => Watcher::metadata(&client, resource.all(&namespace)),
             Ok(false) => {
-                let why = "it needs the list and watch rights. Reads go to the server, and drift waits for the next run";
+                let why =
+                    "it needs the list and watch rights. Reads go to the server, and drift waits for the next run";
                 return stop(Phase::Refused(Instant::now()), why);
             }
             Err(error) => Err(error),

@@ -41,7 +41,8 @@ impl Write<'_> {
 
     /// Whether sending it again would leave its result as it is.
     fn is_idempotent(self) -> bool {
-        matches!(self.verb, Verb::Replace | Verb::Patch(Patch::Strategic | Patch::Merge | Patch::Apply { .. })) && !self.is_conditional()
+        matches!(self.verb, Verb::Replace | Verb::Patch(Patch::Strategic | Patch::Merge | Patch::Apply { .. }))
+            && !self.is_conditional()
     }
 
     fn is_conditional(self) -> bool {
@@ -68,9 +69,9 @@ impl Write<'_> {
 
 fn holds(object: &Value, wanted: &Value, defaults_in_lists: bool) -> bool {
     match (object, wanted) {
-        (Value::Map(object), Value::Map(wanted)) => {
-            wanted.iter().all(|(key, wanted)| object.get(key).is_some_and(|field| holds(field, wanted, defaults_in_lists)))
-        }
+        (Value::Map(object), Value::Map(wanted)) => wanted
+            .iter()
+            .all(|(key, wanted)| object.get(key).is_some_and(|field| holds(field, wanted, defaults_in_lists))),
         (Value::List(items), Value::List(wanted)) if defaults_in_lists => {
             items.len() == wanted.len() && items.iter().zip(wanted).all(|(item, wanted)| holds(item, wanted, true))
         }
@@ -117,7 +118,8 @@ impl Run {
         let mark = write.mark(&table, version);
         table.with(|state, effects| {
             let known = state.entry(&key).known.as_ref();
-            let harmless = known.is_some_and(|known| known.trusted && known.version == version && known.harmless.contains(&mark));
+            let harmless =
+                known.is_some_and(|known| known.trusted && known.version == version && known.harmless.contains(&mark));
             if harmless {
                 self.follow_if_ownerless(write, &table, state, &key, version, effects);
             }
@@ -125,7 +127,12 @@ impl Run {
         })
     }
 
-    fn write_owner(&self, write: Write<'_>, before: Option<u64>, send: impl FnOnce() -> Result<String>) -> Result<(Value, u64)> {
+    fn write_owner(
+        &self,
+        write: Write<'_>,
+        before: Option<u64>,
+        send: impl FnOnce() -> Result<String>,
+    ) -> Result<(Value, u64)> {
         let answer = self.owner.write_itself(write.at, send)?;
         let version = Meta::of(Json(&answer)).version;
         if matches!(write.verb, Verb::Delete) || !write.at.is_whole() {
@@ -136,7 +143,13 @@ impl Run {
         Ok((Json(&answer).parse()?, version))
     }
 
-    fn write_other(&self, write: Write<'_>, id: u64, before: Option<u64>, send: impl FnOnce() -> Result<String>) -> Result<(Value, u64)> {
+    fn write_other(
+        &self,
+        write: Write<'_>,
+        id: u64,
+        before: Option<u64>,
+        send: impl FnOnce() -> Result<String>,
+    ) -> Result<(Value, u64)> {
         let at = write.at;
         // A generated name is not known in time to hear of the object's events, so such an object is not remembered.
         let key = (!at.name.is_empty()).then(|| self.hold(at, id).1);
@@ -149,10 +162,12 @@ impl Run {
         let text = answer.as_deref().ok();
         let value = answer.as_ref().map_err(Clone::clone).and_then(|answer| Json(answer).parse());
         let stored = at.is_whole() && !matches!(write.verb, Verb::Delete);
-        let sighting = text.filter(|_| stored).and_then(|text| table.sight(text, Some(self.visitor()), self.follows_write(write)));
+        let sighting =
+            text.filter(|_| stored).and_then(|text| table.sight(text, Some(self.visitor()), self.follows_write(write)));
         let version = sighting.as_ref().map_or(0, |sighting| sighting.meta.version);
         if answer.is_ok() && at.subresource.is_empty() {
-            self.owner.set_outlives(id, sighting.as_ref().is_some_and(|sighting| self.is_outlived_by(&sighting.claims)));
+            self.owner
+                .set_outlives(id, sighting.as_ref().is_some_and(|sighting| self.is_outlived_by(&sighting.claims)));
         }
         let harmless: Vec<u64> = match (&value, write.verb) {
             (Ok(value), Verb::Create) => write.repeats(value).map(|patch| patch.mark(&table, version)).collect(),
@@ -186,11 +201,20 @@ impl Run {
 
     /// These two writes leave an object with no owner, so nothing else would repair it.
     fn follows_write(&self, write: Write<'_>) -> bool {
-        let disowns = matches!(write.verb, Verb::Replace | Verb::Patch(Patch::Apply { .. })) && write.at.subresource.is_empty();
+        let disowns =
+            matches!(write.verb, Verb::Replace | Verb::Patch(Patch::Apply { .. })) && write.at.subresource.is_empty();
         disowns && self.follows(Intent::Look)
     }
 
-    fn follow_if_ownerless(&self, write: Write<'_>, table: &Arc<Table>, state: &mut State, key: &Key, version: u64, effects: &mut Effects) {
+    fn follow_if_ownerless(
+        &self,
+        write: Write<'_>,
+        table: &Arc<Table>,
+        state: &mut State,
+        key: &Key,
+        version: u64,
+        effects: &mut Effects,
+    ) {
         if self.follows_write(write) && state.entry(key).claims.is_empty() {
             table.start(state);
             let overtaken = state.entry(key).is_past(version);
@@ -217,12 +241,23 @@ impl OwnerState {
 }
 
 /// Lets lists and followers know of a write. Returns whether the answer's version is this write's doing.
-fn note_write(state: &mut State, owner: u64, at: At<'_>, verb: Option<Verb<'_>>, answer: Option<&str>, effects: &mut Effects) -> bool {
+fn note_write(
+    state: &mut State,
+    owner: u64,
+    at: At<'_>,
+    verb: Option<Verb<'_>>,
+    answer: Option<&str>,
+    effects: &mut Effects,
+) -> bool {
     let mark = answer.map(Json).and_then(|answer| {
         let meta = Meta::of(answer);
         if meta.name.is_empty() || !at.is_whole() {
             state.lists.written(&Meta { name: at.name.into(), namespace: at.namespace.into(), ..Meta::default() });
-            return Some(if meta.version > 0 { meta.version } else { Authors::deletion_mark(&answer.get("details").get("uid").text()) });
+            return Some(if meta.version > 0 {
+                meta.version
+            } else {
+                Authors::deletion_mark(&answer.get("details").get("uid").text())
+            });
         }
         state.lists.written(&meta);
         // A write that changes nothing returns the version that someone else made.

@@ -50,7 +50,8 @@ impl Connection {
             config.cluster_url = address(host)?;
         }
         if let Some(proxy) = &self.proxy {
-            config.proxy_url = Some(proxy.parse().map_err(|error| Error::Config(format!("bad proxy address: {error}")))?);
+            config.proxy_url =
+                Some(proxy.parse().map_err(|error| Error::Config(format!("bad proxy address: {error}")))?);
         }
         if let Some(validate) = self.validate_certs {
             config.accept_invalid_certs = !validate;
@@ -131,7 +132,11 @@ fn read(paths: &Path) -> Result<config::Kubeconfig> {
         config::Kubeconfig::read_from(path).and_then(|next| merged.merge(next)).map_err(|error| {
             // Further lines quote the file, credentials included.
             let cause = error.to_string();
-            Error::Config(format!("cannot use the kubeconfig {}: {}", path.display(), cause.lines().next().unwrap_or("")))
+            Error::Config(format!(
+                "cannot use the kubeconfig {}: {}",
+                path.display(),
+                cause.lines().next().unwrap_or("")
+            ))
         })
     })
 }

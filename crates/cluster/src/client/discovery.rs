@@ -92,7 +92,8 @@ impl Client {
     /// A 404 names the missing object, unless it is the kind that is missing.
     pub(crate) fn note_failure(&self, resource: &Resource, error: &Error) {
         let unnamed = |body: &str| Json(body).get("details").get("name").is_missing();
-        if resource.group.contains('.') && error.as_api().is_some_and(|error| error.code == 404 && unnamed(&error.body)) {
+        if resource.group.contains('.') && error.as_api().is_some_and(|error| error.code == 404 && unnamed(&error.body))
+        {
             self.shared.discovery.catalog.write().remove(&resource.api_version);
         }
     }
@@ -128,7 +129,10 @@ impl Client {
                 let groups = groups.parse()?;
                 let versions = groups.items().iter().flat_map(|group| {
                     group["versions"].items().iter().map(|version| {
-                        self.describe(version["groupVersion"].as_str().unwrap_or(""), *version == group["preferredVersion"])
+                        self.describe(
+                            version["groupVersion"].as_str().unwrap_or(""),
+                            *version == group["preferredVersion"],
+                        )
                     })
                 });
                 Ok(join_all(versions.collect::<Vec<_>>()).await.into_iter().flatten().flatten().collect())
@@ -158,7 +162,8 @@ impl Client {
         let whole = entries.iter().filter(|entry| !text(&entry["name"]).contains('/'));
         let resources = whole.map(|entry| {
             let plural = text(&entry["name"]);
-            let below = |other: &Value| Some(other["name"].as_str()?.strip_prefix(&plural)?.strip_prefix('/')?.to_owned());
+            let below =
+                |other: &Value| Some(other["name"].as_str()?.strip_prefix(&plural)?.strip_prefix('/')?.to_owned());
             Resource {
                 kind: text(&entry["kind"]),
                 singular: text(&entry["singularName"]),

@@ -50,7 +50,8 @@ pub(crate) struct Pass {
 
 impl Pass {
     pub(crate) fn issue(grant: Grant) -> Result<Self> {
-        let failed = |error: io::Error| Error::Invalid(format!("cannot make a kubeconfig for child processes: {error}"));
+        let failed =
+            |error: io::Error| Error::Invalid(format!("cannot make a kubeconfig for child processes: {error}"));
         let mut secret = [0; 32];
         getrandom::fill(&mut secret).map_err(|error| failed(io::Error::other(error.to_string())))?;
         let token = hex::encode(secret);
@@ -82,7 +83,8 @@ fn kubeconfig(token: &str) -> io::Result<NamedTempFile> {
             none.insert((server, STANDARD.encode(identity.certificate_pem())))
         }
     };
-    let cluster = value!({"server": format!("https://{}", server.address()), "certificate-authority-data": certificate.as_str()});
+    let cluster =
+        value!({"server": format!("https://{}", server.address()), "certificate-authority-data": certificate.as_str()});
     let config = value!({
         "apiVersion": "v1",
         "kind": "Config",
@@ -101,7 +103,8 @@ fn kubeconfig(token: &str) -> io::Result<NamedTempFile> {
 
 async fn admit(request: Request) -> Response {
     let token = request.headers().get(AUTHORIZATION).and_then(|header| header.to_str().ok()?.strip_prefix("Bearer "));
-    let granted = token.and_then(|token| GRANTS.lock().get(&digest(token)).filter(|(issued, ..)| issued == token).cloned());
+    let granted =
+        token.and_then(|token| GRANTS.lock().get(&digest(token)).filter(|(issued, ..)| issued == token).cloned());
     let Some((_, grant, ended)) = granted else {
         return refuse(StatusCode::UNAUTHORIZED, "this token is not that of a run in progress");
     };
@@ -118,7 +121,9 @@ async fn admit(request: Request) -> Response {
         };
         refuse(status, &error.to_string())
     });
-    response.map(|body| StreamBody::new(BodyStream::new(body).take_until(async move { ended.cancelled().await })).boxed_unsync())
+    response.map(|body| {
+        StreamBody::new(BodyStream::new(body).take_until(async move { ended.cancelled().await })).boxed_unsync()
+    })
 }
 
 impl Grant {
@@ -134,7 +139,8 @@ impl Grant {
         if let Some(resource) = resource.as_ref().filter(|_| relayed.request.method() == Method::POST) {
             self.add_owner(&mut relayed.request, resource, &route.namespace)?;
         }
-        let reads_one = !writes && !route.name.is_empty() && !relayed.request.uri().query().unwrap_or("").contains("watch=");
+        let reads_one =
+            !writes && !route.name.is_empty() && !relayed.request.uri().query().unwrap_or("").contains("watch=");
         if reads_one {
             relayed.request.headers_mut().remove(ACCEPT_ENCODING);
         }
@@ -166,8 +172,14 @@ impl Grant {
     fn add_owner(&self, request: &mut http::Request<Bytes>, resource: &Arc<Resource>, namespace: &str) -> Result<()> {
         let Some(stamp) = self.owner.as_ref().and_then(|owner| owner.stamp(resource, namespace)) else { return Ok(()) };
         let content_type = request.headers().get(CONTENT_TYPE).and_then(|header| header.to_str().ok()).unwrap_or(JSON);
-        let body = if content_type.contains("protobuf") { protobuf::stamp(request.body(), &stamp) } else { stamp_json(request.body(), &stamp) };
-        *request.body_mut() = body.ok_or_else(|| Error::Invalid("the object must be JSON or protobuf, for its owner to be added".into()))?.into();
+        let body = if content_type.contains("protobuf") {
+            protobuf::stamp(request.body(), &stamp)
+        } else {
+            stamp_json(request.body(), &stamp)
+        };
+        *request.body_mut() = body
+            .ok_or_else(|| Error::Invalid("the object must be JSON or protobuf, for its owner to be added".into()))?
+            .into();
         if let Some(run) = self.run.as_ref().and_then(Weak::upgrade) {
             run.child_creates(resource, namespace, stamp.link());
         }

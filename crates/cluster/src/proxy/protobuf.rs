@@ -31,14 +31,17 @@ pub(super) fn stamp(body: &[u8], stamp: &Stamp) -> Option<Vec<u8>> {
 }
 
 fn metadata(stamp: &Stamp) -> Vec<u8> {
-    let message = |fields: &[(u8, &str)]| fields.iter().flat_map(|(number, text)| field(*number, text.as_bytes())).collect::<Vec<_>>();
+    let message = |fields: &[(u8, &str)]| {
+        fields.iter().flat_map(|(number, text)| field(*number, text.as_bytes())).collect::<Vec<_>>()
+    };
     match stamp {
         Stamp::Reference { api_version, kind, name, uid } => {
             field(METADATA_OWNER_REFERENCES, &message(&[(1, kind), (3, name), (4, uid), (5, api_version)]))
         }
-        Stamp::Annotations(annotations) => {
-            annotations.iter().flat_map(|(name, text)| field(METADATA_ANNOTATIONS, &message(&[(1, name), (2, text)]))).collect()
-        }
+        Stamp::Annotations(annotations) => annotations
+            .iter()
+            .flat_map(|(name, text)| field(METADATA_ANNOTATIONS, &message(&[(1, name), (2, text)])))
+            .collect(),
     }
 }
 

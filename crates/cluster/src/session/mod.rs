@@ -46,7 +46,10 @@ pub enum Patch<'a> {
     Merge,
     Json,
     /// Server-side apply.
-    Apply { manager: &'a str, force: bool },
+    Apply {
+        manager: &'a str,
+        force: bool,
+    },
 }
 
 impl Client {
@@ -243,11 +246,14 @@ impl Session {
                 patch("application/apply-patch+yaml", url)
             }
         };
-        Ok(request.body(self.with_owner(write).map_or_else(|| write.json.to_owned(), |object| value::json::to_string(&object))))
+        Ok(request.body(
+            self.with_owner(write).map_or_else(|| write.json.to_owned(), |object| value::json::to_string(&object)),
+        ))
     }
 
     fn with_owner(&self, Write { at, verb, body, .. }: Write<'_>) -> Option<Value> {
-        let owner = self.owner.as_ref().filter(|_| matches!(verb, Verb::Create) && at.subresource.is_empty() && !at.unowned)?;
+        let owner =
+            self.owner.as_ref().filter(|_| matches!(verb, Verb::Create) && at.subresource.is_empty() && !at.unowned)?;
         Some(owner.stamp(at.resource, at.namespace)?.apply(body))
     }
 
@@ -267,7 +273,12 @@ impl Session {
             Err(error) => self.client.note_failure(at.resource, error),
             Ok(_) => {}
         }
-        self.record.lock().add(verb, at, answer.as_ref().map(|answer| (answer.remembered, answer.changed)), started.elapsed());
+        self.record.lock().add(
+            verb,
+            at,
+            answer.as_ref().map(|answer| (answer.remembered, answer.changed)),
+            started.elapsed(),
+        );
         answer.map(|answer| answer.value)
     }
 }

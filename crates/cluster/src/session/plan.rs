@@ -58,7 +58,8 @@ impl Session {
     pub fn plan(client: &Client, owner: Option<&Value>) -> Result<Self> {
         let owner = owner.map(|owner| {
             let text = |field: &Value| field.as_str().unwrap_or_default().to_owned();
-            let (resource, metadata) = (client.resource(&text(&owner["apiVersion"]), &text(&owner["kind"]))?, &owner["metadata"]);
+            let (resource, metadata) =
+                (client.resource(&text(&owner["apiVersion"]), &text(&owner["kind"]))?, &owner["metadata"]);
             let object = resource.at(&text(&metadata["namespace"]), &text(&metadata["name"])).to_ref();
             // A resource that is not in the cluster yet has no uid, and a reference needs one.
             let uid = metadata["uid"].as_str().unwrap_or("00000000-0000-0000-0000-000000000000").into();
@@ -75,7 +76,12 @@ impl Session {
     /// Has a plan take this object as existing, such as a resource that is only in a file.
     pub fn assume(&self, at: At<'_>, object: &Value) -> Result<()> {
         let Some(plan) = &self.plan else { return Err(Error::Invalid("only a plan can assume an object".into())) };
-        plan.lock().add(Planned { object: at.to_ref(), before: self.stored(at)?, after: Some(object.clone()), certain: true });
+        plan.lock().add(Planned {
+            object: at.to_ref(),
+            before: self.stored(at)?,
+            after: Some(object.clone()),
+            certain: true,
+        });
         Ok(())
     }
 
@@ -92,7 +98,10 @@ impl Session {
         let (answer, certain) = match self.send(&self.request(write)?) {
             Ok(answer) if !builds_on_plan || matches!(write.verb, Verb::Delete) => (Json(&answer).parse()?, true),
             Ok(_) => (self.guess(write, current.as_ref()), false),
-            Err(error) if matches!(error.code(), Some(404 | 409)) && (builds_on_plan || plan.lock().makes_namespace(at.namespace)) => {
+            Err(error)
+                if matches!(error.code(), Some(404 | 409))
+                    && (builds_on_plan || plan.lock().makes_namespace(at.namespace)) =>
+            {
                 (self.guess(write, current.as_ref()), false)
             }
             Err(error) => return Err(error),

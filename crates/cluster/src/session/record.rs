@@ -43,7 +43,13 @@ pub(super) struct Record {
 
 impl Record {
     /// A success says whether it was remembered, and whether it changed something.
-    pub(super) fn add(&mut self, verb: &'static str, at: At<'_>, outcome: Result<(bool, bool), &Error>, duration: Duration) {
+    pub(super) fn add(
+        &mut self,
+        verb: &'static str,
+        at: At<'_>,
+        outcome: Result<(bool, bool), &Error>,
+        duration: Duration,
+    ) {
         let (remembered, changed) = outcome.unwrap_or_default();
         self.writes += usize::from(changed);
         if self.calls.len() < MAX_UNTAKEN {
@@ -63,7 +69,13 @@ impl Record {
     }
 
     pub(super) fn applied(&self) -> Vec<ObjectRef> {
-        let mut last: HashMap<&ObjectRef, bool> = self.presence.iter().map(|(object, present)| (object, *present)).collect();
-        self.presence.iter().map(|(object, _)| object).filter(|object| last.remove(object) == Some(true)).cloned().collect()
+        let mut last: HashMap<&ObjectRef, bool> =
+            self.presence.iter().map(|(object, present)| (object, *present)).collect();
+        self.presence
+            .iter()
+            .map(|(object, _)| object)
+            .filter(|object| last.remove(object) == Some(true))
+            .cloned()
+            .collect()
     }
 }

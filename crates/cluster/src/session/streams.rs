@@ -57,7 +57,9 @@ impl Session {
     pub fn log(&self, pod: At<'_>, options: &[(&str, &str)]) -> Result<Vec<u8>> {
         let url = options.iter().fold(pod.sub("log").url()?, |url, (name, value)| url.param(name, value));
         let request = Request::get(url).accept("*/*");
-        self.streamed(pod.sub("log"), async { self.client.collect(self.client.open(|| request.build()).await?.into_body()).await })
+        self.streamed(pod.sub("log"), async {
+            self.client.collect(self.client.open(|| request.build()).await?.into_body()).await
+        })
     }
 
     fn streamed<T>(&self, at: At<'_>, stream: impl Future<Output = Result<T>>) -> Result<T> {
@@ -70,10 +72,16 @@ impl Session {
     async fn converse(&self, at: At<'_>, exec: &Exec<'_>) -> Result<ExecOutput> {
         let url = at.url()?.param("container", exec.container).param("stdout", "true").param("stderr", "true");
         let url = url.param("stdin", if exec.stdin.is_some() { "true" } else { "" });
-        let request = Request::get(exec.command.iter().fold(url, |url, word| url.argument("command", word))).accept("*/*");
+        let request =
+            Request::get(exec.command.iter().fold(url, |url, word| url.argument("command", word))).accept("*/*");
         let handshake = || {
             let mut request = request.build()?;
-            let fixed = [(CONNECTION, "Upgrade"), (UPGRADE, "websocket"), (SEC_WEBSOCKET_VERSION, "13"), (SEC_WEBSOCKET_PROTOCOL, PROTOCOLS)];
+            let fixed = [
+                (CONNECTION, "Upgrade"),
+                (UPGRADE, "websocket"),
+                (SEC_WEBSOCKET_VERSION, "13"),
+                (SEC_WEBSOCKET_PROTOCOL, PROTOCOLS),
+            ];
             request.headers_mut().extend(fixed.map(|(name, value)| (name, HeaderValue::from_static(value))));
             request.headers_mut().extend(HeaderValue::try_from(generate_key()).map(|key| (SEC_WEBSOCKET_KEY, key)));
             Ok(request)
@@ -81,7 +89,8 @@ impl Session {
         let response = self.client.open(handshake).await?;
         let can_close = response.headers().get(SEC_WEBSOCKET_PROTOCOL).is_some_and(|protocol| protocol == V5);
         let connection = hyper::upgrade::on(response).await.map_err(|error| self.client.unreachable(&error))?;
-        let (mut sink, mut messages) = WebSocketStream::from_raw_socket(TokioIo::new(connection), Role::Client, None).await.split();
+        let (mut sink, mut messages) =
+            WebSocketStream::from_raw_socket(TokioIo::new(connection), Role::Client, None).await.split();
 
         let feed = async {
             let data = exec.stdin.unwrap_or_default().chunks(CHUNK).map(|chunk| [&[STDIN], chunk].concat());
@@ -126,7 +135,10 @@ impl ExecOutput {
     fn with_verdict(self, status: Json<'_>) -> Self {
         let [verdict, message, details] = status.pick(["status", "message", "details"]);
         let causes = details.get("causes").elements();
-        let code = causes.iter().find(|cause| cause.get("reason").text() == "ExitCode").map(|cause| cause.get("message").text());
+        let code = causes
+            .iter()
+            .find(|cause| cause.get("reason").text() == "ExitCode")
+            .map(|cause| cause.get("message").text());
         let exit_code = if verdict.text() == "Success" { Some(0) } else { code.and_then(|code| code.parse().ok()) };
         Self { exit_code, message: message.text().into_owned(), ..self }
     }
