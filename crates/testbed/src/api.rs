@@ -20,6 +20,7 @@ pub struct Api {
     http: Client,
     server: String,
     token: String,
+    accept: &'static str,
     kinds: Arc<Mutex<HashMap<(String, String), Kind>>>,
 }
 
@@ -43,6 +44,11 @@ impl Kind {
         }
     }
 
+    /// The path of those objects in the collection that a label selector picks.
+    pub fn selected(&self, namespace: &str, selector: &str) -> String {
+        format!("{}?labelSelector={}", self.collection(namespace), utf8_percent_encode(selector, PATH_SEGMENT))
+    }
+
     pub fn path(&self, namespace: &str, name: &str) -> String {
         format!("{}/{}", self.collection(namespace), utf8_percent_encode(name, PATH_SEGMENT))
     }
@@ -63,7 +69,7 @@ impl Api {
         let http = reqwest::Certificate::from_pem(ca_pem.as_bytes())
             .and_then(|ca| http_client().tls_certs_only([ca]).no_proxy().build())
             .map_err(|err| Error::cannot("make a client for the API server", err))?;
-        Ok(Self { http, server, token, kinds: Arc::default() })
+        Ok(Self { http, server, token, accept: "application/json", kinds: Arc::default() })
     }
 
     /// The same client, speaking as whoever owns `token`.
@@ -72,9 +78,16 @@ impl Api {
         Self { token: token.to_owned(), ..self.clone() }
     }
 
+    pub(crate) fn accepting(&self, accept: &'static str) -> Self {
+        Self { accept, ..self.clone() }
+    }
+
     fn send(&self, method: &str, path: &str, headers: &[(&str, &str)], body: String) -> Result<Response> {
         let method = method.parse().map_err(|err| Error::cannot(format_args!("send {method}"), err))?;
         let mut request = self.http.request(method, format!("{}{path}", self.server)).bearer_auth(&self.token);
+        if !headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("accept")) {
+            request = request.header("accept", self.accept);
+        }
         for (name, value) in headers {
             request = request.header(*name, *value);
         }
@@ -197,14 +210,17 @@ impl Api {
     /// Changes to a collection after `since`, each a type (`ADDED`, ...) and an object. Ends within a minute; with an
     /// `ERROR` event if `since` is too old. An empty `since` begins with what exists now.
     pub fn watch(&self, path: &str, since: &str) -> Result<impl Iterator<Item = (String, Json)> + use<>> {
-        let joint = if path.contains('?') { '&' } else { '?' };
-        let path = format!("{path}{joint}watch=1&resourceVersion={since}&timeoutSeconds={WATCH_SECONDS}");
+        let path = with_query(path, &format!("watch=1&resourceVersion={since}&timeoutSeconds={WATCH_SECONDS}"));
         let lines = BufReader::new(self.send("GET", &path, &[], String::new())?).lines();
         Ok(lines.map_while(Result::ok).filter_map(|line| {
             let mut event = parse(&line).ok()?;
             Some((event["type"].as_str()?.to_owned(), event["object"].take()))
         }))
     }
+}
+
+pub(crate) fn with_query(path: &str, query: &str) -> String {
+    format!("{path}{}{query}", if path.contains('?') { '&' } else { '?' })
 }
 
 fn parse(text: &str) -> Result<Json> {

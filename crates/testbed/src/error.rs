@@ -46,3 +46,11 @@ impl fmt::Debug for Error {
 }
 
 impl std::error::Error for Error {}
+
+impl From<Error> for value::Diagnostic {
+    fn from(error: Error) -> Self {
+        let mut diagnostic = Self::error(error.message);
+        diagnostic.hint = error.hint;
+        diagnostic
+    }
+}

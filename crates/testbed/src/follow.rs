@@ -1,8 +1,10 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use crate::api::items;
+use crate::api::{items, with_query};
 use crate::{Api, Json};
+
+pub const COLUMNS: &str = "rolecall.dev/columns";
 
 /// News about a collection that is being followed.
 pub enum Change {
@@ -25,15 +27,24 @@ impl Api {
         });
     }
 
+    /// As [`Api::follow`], with what `kubectl get` would print. Each object gains [`COLUMNS`]: the definitions of its
+    /// kind's columns, each with this object's `value`.
+    pub fn follow_table(&self, path: &str, tell: impl FnMut(Change) -> bool + Send + 'static) {
+        let api = self.accepting("application/json;as=Table;v=v1;g=meta.k8s.io");
+        api.follow(with_query(path, "includeObject=Object"), tell);
+    }
+
     fn follow_once(&self, path: &str, tell: &mut impl FnMut(Change) -> bool) -> bool {
         let version = |object: &Json| object["metadata"]["resourceVersion"].as_str().unwrap_or_default().to_owned();
         let Ok(mut list) = self.get(path) else { return true };
         let mut since = version(&list);
-        if !tell(Change::Listed(items(&mut list))) {
+        let mut columns = Vec::new();
+        if !tell(Change::Listed(rows(&mut list, &mut columns).unwrap_or_else(|| items(&mut list)))) {
             return false;
         }
         while let Ok(events) = self.watch(path, &since) {
-            for (event, object) in events {
+            for (event, mut object) in events {
+                let object = rows(&mut object, &mut columns).and_then(|mut rows| rows.pop()).unwrap_or(object);
                 since = version(&object);
                 let change = match &*event {
                     "ADDED" | "MODIFIED" => Change::Written(object),
@@ -47,6 +58,24 @@ impl Api {
         }
         true
     }
+}
+
+/// The objects in `table`, if it is one. A watch defines the columns only in its first event.
+fn rows(table: &mut Json, columns: &mut Vec<Json>) -> Option<Vec<Json>> {
+    if table["kind"] != "Table" || table["apiVersion"] != "meta.k8s.io/v1" {
+        return None;
+    }
+    if let Json::Array(defined) = table["columnDefinitions"].take() {
+        *columns = defined;
+    }
+    let object = |row: &mut Json| {
+        let mut cells = columns.clone();
+        cells.iter_mut().enumerate().for_each(|(index, cell)| cell["value"] = row["cells"][index].clone());
+        let mut object = row["object"].take();
+        object[COLUMNS] = cells.into();
+        object
+    };
+    Some(table["rows"].as_array_mut().into_iter().flatten().map(object).collect())
 }
 
 /// What a followed collection holds, by namespace and name.

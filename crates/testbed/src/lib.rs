@@ -22,7 +22,7 @@ pub use api::{Api, Kind, pause};
 pub use audit::Call;
 pub use binaries::Program;
 pub use error::{Error, Result};
-pub use follow::{Change, Mirror};
+pub use follow::{COLUMNS, Change, Mirror};
 pub use keeper::Keeper;
 pub use node::{NODE_NAME, Node, Pace, SIMULATE_ANNOTATION};
 pub use object::{condition, to_json};

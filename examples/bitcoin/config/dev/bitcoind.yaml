@@ -2,4 +2,4 @@
 apiVersion: kuttl.dev/v1beta1
 kind: TestStep
 commands:
-  - script: python3 ../../stand-in/bitcoind.py | kubectl apply -f -
+  - script: python3 ../../stand-in/bitcoind.py | kubectl apply -n $NAMESPACE -f -

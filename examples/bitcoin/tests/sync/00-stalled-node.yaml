@@ -1,7 +1,7 @@
 apiVersion: kuttl.dev/v1beta1
 kind: TestStep
 commands:
-  - script: python3 ../../stand-in/bitcoind.py --first-block 1000 --blocks-per-call 0 | kubectl apply -f -
+  - script: python3 ../../stand-in/bitcoind.py --first-block 1000 --blocks-per-call 0 | kubectl apply -n $NAMESPACE -f -
 ---
 apiVersion: bitcoin.example.com/v1alpha1
 kind: BitcoinNode

@@ -2,4 +2,4 @@
 apiVersion: kuttl.dev/v1beta1
 kind: TestStep
 commands:
-  - script: ../../stand-in/repository.sh "$TMPDIR/settings" | kubectl apply -f -
+  - script: ../../stand-in/repository.sh "$TMPDIR/settings" | kubectl apply -n $NAMESPACE -f -

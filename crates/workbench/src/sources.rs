@@ -1,0 +1,68 @@
+use std::path::{Path, PathBuf};
+
+use operator::watches::{self, Watch};
+use operator::{Project, ProjectSource};
+use project::layout::Layout;
+use value::{Diagnostic, Severity};
+
+use crate::Result;
+use crate::environment::{self, Environment};
+
+/// A project's manifests and watches, free of errors.
+pub(crate) struct Sources {
+    /// Absolute.
+    pub(crate) dir: PathBuf,
+    pub(crate) layout: Layout,
+    pub(crate) watches: Vec<Watch>,
+    pub(crate) warnings: Vec<Diagnostic>,
+}
+
+impl Sources {
+    pub(crate) fn read(dir: &Path) -> Result<Self> {
+        let given = dir;
+        let dir = dir.canonicalize().map_err(|error| Diagnostic::io("open", dir, error))?;
+        if !dir.join("watches.yaml").is_file() {
+            return Err(Diagnostic::error(format!("{} is no operator project: it has no watches.yaml", given.display()))
+                .hint("name a project's folder, or make one with `rolecall init`"));
+        }
+        let layout = Layout::read(&dir);
+        let environment = environment::inherited(layout.environment("default"));
+        let watches = watches::load(&dir.join("watches.yaml"), &dir, &|name| environment.get(name).cloned());
+        let problems = layout.problems.iter().chain(&watches.problems).cloned();
+        let (errors, warnings): (Vec<_>, _) = problems.partition(|problem| problem.severity == Severity::Error);
+        if !errors.is_empty() {
+            return Err(last_of(errors));
+        }
+        Ok(Self { dir, layout, watches: watches.watches, warnings })
+    }
+
+    /// What the operator would find in its environment if it were deployed to `namespace`.
+    pub(crate) fn environment(&self, namespace: &str) -> Environment {
+        environment::inherited(self.layout.environment(namespace))
+    }
+
+    /// Loads the roles, playbooks and packages.
+    pub(crate) fn load(&self, environment: Environment) -> Result<Project> {
+        let source = ProjectSource {
+            dir: self.dir.clone(),
+            watches_file: self.dir.join("watches.yaml"),
+            env: environment.into_iter().collect(),
+            ansible_args: String::new(),
+        };
+        Project::load(&source).map_err(last_of)
+    }
+
+    /// The folders and files that runs are made from.
+    pub(crate) fn code(&self) -> Vec<PathBuf> {
+        let targets = self.watches.iter().map(|watch| watch.target.path().to_owned());
+        targets.chain(["roles", "playbooks"].map(|folder| self.dir.join(folder))).collect()
+    }
+}
+
+/// Reports all errors but the last, which is for the caller to pass on.
+pub(crate) fn last_of(mut problems: Vec<Diagnostic>) -> Diagnostic {
+    problems.retain(|problem| problem.severity == Severity::Error);
+    let last = problems.pop().unwrap_or_else(|| Diagnostic::error("the project cannot be loaded"));
+    problems.iter().for_each(Diagnostic::report);
+    last
+}
