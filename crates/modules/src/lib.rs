@@ -1,1 +1,3 @@
 //! What tasks call: modules, lookups and the bridge to Python.
+
+pub mod kubernetes;

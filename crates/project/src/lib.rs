@@ -2,5 +2,7 @@
 //!
 //! Nothing here needs a cluster, and nothing runs a project's own code.
 
+pub mod check;
+pub mod image;
 pub mod layout;
 pub mod scaffold;

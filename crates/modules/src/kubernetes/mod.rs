@@ -1,0 +1,1 @@
+//! The Kubernetes modules and lookups.

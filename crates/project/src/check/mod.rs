@@ -1,0 +1,1 @@
+//! Whether a project will run, and what it needs.

@@ -1,0 +1,11 @@
+//! `rolecall run`.
+
+use std::process::ExitCode;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {}
+
+pub(super) fn run(_args: &Args) -> ExitCode {
+    eprintln!("error: `rolecall run` is not built yet");
+    ExitCode::FAILURE
+}

@@ -1,0 +1,11 @@
+//! `rolecall version`.
+
+use std::process::ExitCode;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {}
+
+pub(super) fn run(_args: &Args) -> ExitCode {
+    eprintln!("error: `rolecall version` is not built yet");
+    ExitCode::FAILURE
+}

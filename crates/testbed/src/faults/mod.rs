@@ -1,0 +1,1 @@
+//! A proxy that injects faults between the operator and the API server.

@@ -1,0 +1,1 @@
+//! A stand-in kubelet for exec and logs.
