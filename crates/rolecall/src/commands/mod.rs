@@ -63,7 +63,7 @@ impl Command {
             Self::New(args) => scaffold::new(&args),
             Self::Init(args) => scaffold::init(&args),
             Self::Create(args) => scaffold::create(&args),
-            Self::Build(args) => build::run(&args),
+            Self::Build(args) => build::run(args),
             Self::Keg(args) => keg::run(&args),
             Self::Schema(args) => schema::run(&args),
             Self::Version(args) => version::run(&args),
