@@ -1,1 +1,31 @@
-//! Roles and playbooks, loaded once and run many times.
+//! Roles and playbooks, loaded once into a [`Plan`] and run many times.
+//!
+//! Invariants:
+//! - A plan is immutable and shared. A run parses no file that an earlier run parsed, unless the file has changed.
+//! - A run is synchronous. Its working directory and environment are its own, never the process's.
+//! - Variables are layers that are searched, not merged.
+//! - Every wait ends when the run's [`Cancel`] fires.
+//! - Whatever leaves through an [`Event`] or a [`Report`] is redacted. What a role registers or writes never is.
+//! - Nothing here knows of the network, or of Kubernetes beyond the shape of a Secret.
+
+mod cancel;
+mod config;
+mod environment;
+mod event;
+mod module;
+mod plan;
+mod registry;
+mod run;
+mod secrets;
+
+pub use crate::cancel::{Cancel, Cancelled, OnCancel};
+pub use crate::config::{Config, Gathering};
+pub use crate::environment::Environment;
+pub use crate::event::{Event, Observer, Status, TaskInfo, TaskResult};
+pub use crate::module::{
+    Args, Effect, Failure, Literal, LookupSpec, ModuleSpec, Outcome, Param, ParamType, Rule, TaskCx, Waiting, to_bool,
+};
+pub use crate::plan::{Action, Loop, PlacedTask, Plan, Role, Survey, Target, Task};
+pub use crate::registry::{Fallback, PluginDirs, Registry};
+pub use crate::run::{Ending, Extensions, FailedTask, Hooks, Report, RunOptions, Stats};
+pub use crate::secrets::{MASK, Secrets};

@@ -1,0 +1,143 @@
+//! What must not appear in text that we compose.
+
+use std::borrow::Cow;
+use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use parking_lot::Mutex;
+use value::{Diagnostic, Map, Text, Value, json};
+
+/// What stands in a secret's place.
+pub const MASK: &str = "********";
+
+/// Shorter values, such as `admin` or `5432`, would mask ordinary words. They are hidden only inside their Secret.
+const SHORTEST_MASKED: usize = 8;
+const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+/// The secrets that one run has met. Clones share them. Adding is cheap: the work is done when something is masked.
+#[derive(Clone, Default)]
+pub struct Secrets(Arc<Mutex<Known>>);
+
+#[derive(Default)]
+struct Known {
+    /// Not yet spelled out, each with whether it is base64.
+    pending: HashSet<(Text, bool), foldhash::fast::FixedState>,
+    spellings: BTreeSet<String>,
+}
+
+impl Secrets {
+    /// Masks all text in `value` from now on, plain or as base64. Keys do not count.
+    pub fn add(&self, value: &Value) {
+        self.add_all(value, false);
+    }
+
+    /// Masks the values of `object` if it is a Secret, or of the Secrets among its `items`. Anything else is ignored.
+    pub fn add_object(&self, object: &Value) {
+        let add_fields = |secret: &Value| {
+            self.add_all(&secret["data"], true);
+            self.add_all(&secret["stringData"], false);
+        };
+        match object["kind"].as_str() {
+            Some("Secret") => add_fields(object),
+            Some("SecretList") => object["items"].items().iter().for_each(add_fields),
+            Some("List") => object["items"].items().iter().for_each(|item| self.add_object(item)),
+            _ => {}
+        }
+    }
+
+    fn add_all(&self, value: &Value, encoded: bool) {
+        match value {
+            Value::Map(map) => map.values().for_each(|value| self.add_all(value, encoded)),
+            Value::List(items) | Value::Tuple(items) => items.iter().for_each(|item| self.add_all(item, encoded)),
+            Value::None | Value::Bool(_) => {}
+            other => drop(self.0.lock().pending.insert((other.to_text(), encoded))),
+        }
+    }
+
+    pub fn mask<'t>(&self, text: &'t str) -> Cow<'t, str> {
+        if text.len() < SHORTEST_MASKED {
+            return text.into();
+        }
+        let mut known = self.0.lock();
+        known.spell_out();
+        let places = |secret: &String| -> Vec<_> {
+            text.match_indices(secret.as_str()).map(|(start, found)| (start, start + found.len())).collect()
+        };
+        let mut found: Vec<_> =
+            known.spellings.iter().filter(|secret| text.contains(*secret)).flat_map(places).collect();
+        if found.is_empty() {
+            return text.into();
+        }
+        found.sort_unstable();
+        let (mut masked, mut done) = (String::new(), 0);
+        for (start, end) in found {
+            if start >= done {
+                masked.push_str(&text[done..start]);
+                masked.push_str(MASK);
+            }
+            done = done.max(end);
+        }
+        (masked + &text[done..]).into()
+    }
+
+    /// `value` with known secrets masked wherever they stand, and with every value of a Secret in it masked.
+    pub fn redact(&self, value: &Value) -> Value {
+        match value {
+            Value::Text(text) => match self.mask(text) {
+                Cow::Borrowed(_) => value.clone(),
+                Cow::Owned(masked) => Text::new(&masked, text.kind()).into(),
+            },
+            Value::List(items) | Value::Tuple(items) => items.iter().map(|item| self.redact(item)).collect(),
+            Value::Map(map) => {
+                let mut redacted: Map = map.iter().map(|(key, value)| (self.redact(key), self.redact(value))).collect();
+                if map["kind"] == "Secret" {
+                    hide_fields(&mut redacted);
+                }
+                redacted.into()
+            }
+            other => other.clone(),
+        }
+    }
+
+    pub fn redact_diagnostic(&self, mut diagnostic: Diagnostic) -> Diagnostic {
+        let details = &mut *diagnostic;
+        for text in std::iter::once(&mut details.message).chain(&mut details.notes).chain(&mut details.hint) {
+            *text = self.mask(text).into_owned();
+        }
+        diagnostic
+    }
+}
+
+impl Known {
+    fn spell_out(&mut self) {
+        for (text, encoded) in self.pending.drain() {
+            let plain = encoded.then(|| STANDARD.decode(text.trim()).ok()).flatten();
+            let plain = plain.unwrap_or_else(|| text.as_bytes().to_vec());
+            if plain.len() < SHORTEST_MASKED {
+                self.spellings.extend((text.len() >= SHORTEST_MASKED).then(|| text.to_string()));
+                continue;
+            }
+            self.spellings.insert(STANDARD.encode(&plain));
+            let Ok(plain) = String::from_utf8(plain) else { continue };
+            let trimmed = Value::from(plain.trim());
+            let unquoted = |quoted: String| quoted[1..quoted.len() - 1].to_owned();
+            let spellings = [trimmed.to_string(), unquoted(json::to_string(&trimmed)), unquoted(trimmed.repr())];
+            self.spellings.extend(spellings.into_iter().filter(|spelling| spelling.len() >= SHORTEST_MASKED));
+        }
+    }
+}
+
+fn hide_fields(secret: &mut Map) {
+    for field in ["data", "stringData"] {
+        match secret.get_mut(field) {
+            Some(Value::Map(values)) => values.values_mut().for_each(|value| *value = MASK.into()),
+            Some(Value::None) | None => {}
+            Some(other) => *other = MASK.into(),
+        }
+    }
+    if secret["metadata"].at(&["annotations", LAST_APPLIED]).is_some() {
+        *secret.entry("metadata").entry(&["annotations", LAST_APPLIED]) = MASK.into();
+    }
+}
