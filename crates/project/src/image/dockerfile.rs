@@ -23,8 +23,7 @@ impl Dockerfile {
     pub(super) fn read(project: &Path) -> Result<Self> {
         let name = ["Dockerfile", "build/Dockerfile"].into_iter().find(|name| project.join(name).is_file());
         let Some(name) = name else { return Ok(Self::default()) };
-        let source = Source::read(project.join(name))?;
-        let lines: Vec<&str> = source.text().lines().map(str::trim).filter(|line| !line.starts_with('#')).collect();
+        let lines = lines(&project.join(name))?;
         let (mut copied, mut passed_over) = (Vec::new(), Vec::new());
         for line in lines.join("\n").replace("\\\n", " ").lines() {
             let words: Vec<&str> = line.split_whitespace().filter(|word| !word.starts_with("--ch")).collect();
@@ -47,6 +46,13 @@ impl Dockerfile {
     }
 }
 
+/// All but comments and empty lines.
+fn lines(path: &Path) -> Result<Vec<String>> {
+    let source = Source::read(path)?;
+    let lines = source.text().trim_start_matches('\u{feff}').lines().map(str::trim);
+    Ok(lines.filter(|line| !line.is_empty() && !line.starts_with('#')).map(str::to_owned).collect())
+}
+
 fn keeps_its_place(from: &str, to: &str) -> bool {
     let from = Path::new(from.trim_start_matches("./"));
     let inside = ["${HOME}", "$HOME", HOME, "."].iter().find_map(|home| Path::new(to).strip_prefix(home).ok());
@@ -63,15 +69,13 @@ impl Ignored {
         if !path.exists() {
             return Ok(Self(Vec::new()));
         }
-        let source = Source::read(&path)?;
-        let lines = source.text().lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
-        let rule = |line: &str| {
+        let rule = |line: &String| {
             let pattern = line.trim_start_matches('!').trim_start_matches("./").trim_matches('/');
             let pattern =
                 Pattern::new(pattern).map_err(|error| Diagnostic::io("read", &path, format!("`{line}`: {error}")))?;
             Ok((pattern, !line.starts_with('!')))
         };
-        lines.map(rule).collect::<Result<_>>().map(Self)
+        lines(&path)?.iter().map(rule).collect::<Result<_>>().map(Self)
     }
 
     /// `name` is relative to the project.

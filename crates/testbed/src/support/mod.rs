@@ -1,11 +1,13 @@
 //! What our own test programs share. Everything here panics where the rest of the crate returns an error.
 
+mod command;
 mod process;
 mod sandbox;
 mod wait;
 
 use std::sync::LazyLock;
 
+pub use self::command::{Ran, assert_in_order, output_of};
 pub use self::process::OperatorProcess;
 pub use self::sandbox::Sandbox;
 pub use self::wait::{eventually, eventually_eq, eventually_some};

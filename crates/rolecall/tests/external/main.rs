@@ -1,0 +1,4 @@
+//! The second suite: tests that need programs from outside Rust, such as ansible-core or an image registry.
+
+mod image;
+mod registry;
