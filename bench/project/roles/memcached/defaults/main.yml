@@ -1,0 +1,3 @@
+size: 1
+service_port: 11211
+service_type: ClusterIP

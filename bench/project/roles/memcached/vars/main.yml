@@ -1,0 +1,3 @@
+memcached_labels:
+  app: memcached
+  instance: "{{ ansible_operator_meta.name }}"

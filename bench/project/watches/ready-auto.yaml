@@ -1,0 +1,5 @@
+- group: bench.example.com
+  version: v1
+  kind: Memcached
+  role: memcached
+  readyCheck: auto
