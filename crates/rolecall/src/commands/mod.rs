@@ -14,6 +14,7 @@ mod schema;
 mod test;
 mod version;
 
+use std::io::Write;
 use std::process::ExitCode;
 
 #[derive(clap::Subcommand)]
@@ -75,4 +76,9 @@ impl Command {
 /// Reports the error, if there is one, and gives the exit code for it.
 pub(crate) fn finish(result: Result<(), value::Diagnostic>) -> ExitCode {
     result.inspect_err(value::Diagnostic::report).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}
+
+/// Writes a command's whole output. A closed pipe is a failure, not a panic.
+fn print(output: impl AsRef<[u8]>) -> ExitCode {
+    std::io::stdout().write_all(output.as_ref()).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }
