@@ -58,8 +58,8 @@ impl Identity {
         let names: Vec<String> = names.iter().map(|name| (*name).to_owned()).collect();
         let signed = rcgen::generate_simple_self_signed(names).map_err(io::Error::other)?;
         let key = PrivatePkcs8KeyDer::from(signed.signing_key.serialize_der());
-        crate::install_tls_provider();
-        let config = rustls::ServerConfig::builder().with_no_client_auth();
+        let config = rustls::ServerConfig::builder_with_provider(Arc::new(crate::client::tls_provider()));
+        let config = config.with_safe_default_protocol_versions().map_err(io::Error::other)?.with_no_client_auth();
         let config = config.with_single_cert(vec![signed.cert.der().clone()], key.into()).map_err(io::Error::other)?;
         Ok(Self { certificate_pem: signed.cert.pem(), config })
     }

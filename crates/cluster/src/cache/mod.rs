@@ -137,6 +137,10 @@ impl Shared {
             if drift.status_shape && !owner.looks_at(resource) {
                 continue;
             }
+            // The garbage collector's work may be reported before the deletion that caused it.
+            if drift.cause == Cause::DependentDeleted {
+                owner.distrust();
+            }
             owner.run(Trigger {
                 cause: drift.cause,
                 object: Some(ObjectRef { resource: resource.clone(), key: drift.key.clone() }),

@@ -122,6 +122,17 @@ impl Run {
         })
     }
 
+    pub(crate) fn seems_absent(&self, at: At<'_>) -> bool {
+        let table = self.table(at.resource, at.namespace);
+        let key = Key::new(at.namespace, at.name);
+        !self.in_the_dark.load(Ordering::SeqCst)
+            && table.with(|state, _| {
+                state.phase == Phase::Live
+                    && !state.names.contains(&member_id(at.namespace, at.name))
+                    && state.objects.get(&key).is_none_or(|entry| entry.known.is_none())
+            })
+    }
+
     fn fetch(
         &self,
         at: At<'_>,

@@ -1,6 +1,6 @@
 //! All that is known of one kind in one watched namespace, and the metadata watch that keeps it true.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::ControlFlow;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
@@ -11,7 +11,7 @@ use tokio::sync::Notify;
 use super::body::Packer;
 use super::entry::{Claim, Drift, Entry, Report, Sighting};
 use super::followers::{Authors, News, Visitor};
-use super::lists::Lists;
+use super::lists::{Lists, member_id};
 use super::owner::OwnerState;
 use super::{Health, Shared};
 use crate::client::{REFUSAL_LASTS, Request};
@@ -39,6 +39,8 @@ pub(super) struct State {
     pub(super) phase: Phase,
     pub(super) health: Health,
     pub(super) objects: HashMap<Key, Box<Entry>>,
+    /// A digest of every name that the watch has seen in use, ours or not.
+    pub(super) names: HashSet<u64>,
     pub(super) lists: Lists,
     pub(super) authors: Authors,
     /// The scopes whose resources run again when an object that names them in this way changes.
@@ -199,6 +201,7 @@ impl Table {
             match step {
                 Step::Listing(version) => {
                     (state.phase, state.epoch, state.listed_at) = (Phase::Listing, state.epoch + 1, version);
+                    state.names.clear();
                     state.lists.restart(version, &mut state.authors, effects);
                 }
                 Step::Listed => {
@@ -233,6 +236,11 @@ impl Table {
             // Versions that are not numbers are never remembered, but their events must still count as news.
             state.position = if meta.version == 0 { state.position + 1 } else { meta.version };
             meta.version = state.position;
+            let name = member_id(&meta.namespace, &meta.name);
+            match change {
+                Change::Deleted => state.names.remove(&name),
+                _ => state.names.insert(name),
+            };
             if change != Change::Listed {
                 state.lists.reported(&meta, change == Change::Deleted, &mut state.authors, effects);
             }

@@ -61,9 +61,9 @@ impl Write<'_> {
         // Lists are replaced or merged whole, and a built-in kind's items get the same defaults either way.
         let group = &self.at.resource.group;
         let built_in = !group.contains('.') || group.ends_with(".k8s.io");
-        let patches = [(Patch::Strategic, built_in), (Patch::Merge, false)].into_iter();
-        let held = patches.filter(move |(_, defaults)| holds(answer, self.body, *defaults));
-        held.map(move |(patch, _)| Self { verb: Verb::Patch(patch), ..self })
+        let strategic = (built_in && holds(answer, self.body, true)).then_some(Patch::Strategic);
+        let merge = holds(answer, self.body, false).then_some(Patch::Merge);
+        strategic.into_iter().chain(merge).map(move |patch| Self { verb: Verb::Patch(patch), ..self })
     }
 }
 

@@ -142,7 +142,8 @@ impl Client {
     }
 
     async fn load_version(&self, api_version: &str) -> Result<()> {
-        match self.describe(api_version, false).await {
+        let known = self.shared.discovery.catalog.read().get(api_version).and_then(|known| known.first().cloned());
+        match self.describe(api_version, known.is_some_and(|known| known.preferred)).await {
             Ok(resources) => {
                 let resources = resources.into_iter().map(Arc::new).collect();
                 self.shared.discovery.catalog.write().insert(api_version.into(), resources);

@@ -258,7 +258,11 @@ fn warning_text(header: &HeaderValue) -> Option<String> {
 }
 
 /// Chooses the cryptography for all TLS in the process. Calling it again does nothing.
-#[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds with only a C compiler")]
 pub fn install_tls_provider() {
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    let _ = tls_provider().install_default();
+}
+
+#[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds with only a C compiler")]
+pub(crate) fn tls_provider() -> rustls::crypto::CryptoProvider {
+    rustls::crypto::ring::default_provider()
 }

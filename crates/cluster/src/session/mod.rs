@@ -89,6 +89,12 @@ impl Session {
         self.fetch(at, Intent::Edit)
     }
 
+    /// Whether a healthy watch knows of no such object. That is no proof: it only makes a create worth trying before
+    /// any read, for the server to refuse if the object exists after all.
+    pub fn seems_absent(&self, at: At<'_>) -> bool {
+        self.run.as_ref().is_some_and(|run| run.seems_absent(at))
+    }
+
     /// Reads an object for the role to look at. With `followReads`, a change to it starts another run.
     pub fn read(&self, at: At<'_>) -> Result<Value> {
         self.fetch(at, Intent::Look)

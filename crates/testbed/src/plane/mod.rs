@@ -191,16 +191,7 @@ impl Plane {
     /// A kubeconfig that trusts the plane's certificate authority.
     pub fn kubeconfig_text(&self, server: &str, token: &str, namespace: &str) -> String {
         let cluster = json!({"server": server, "certificate-authority-data": BASE64_STANDARD.encode(&self.ca)});
-        let context = json!({"cluster": "rolecall", "user": "rolecall", "namespace": namespace});
-        let config = json!({
-            "apiVersion": "v1",
-            "kind": "Config",
-            "clusters": [{"name": "rolecall", "cluster": cluster}],
-            "users": [{"name": "rolecall", "user": {"token": token}}],
-            "contexts": [{"name": "rolecall", "context": context}],
-            "current-context": "rolecall",
-        });
-        format!("{config:#}\n")
+        kubeconfig_text(&cluster, token, namespace)
     }
 
     /// Every request that `user`, a service account, has made so far, oldest first. Needs [`Options::audit`].
@@ -215,6 +206,19 @@ impl Drop for Plane {
     fn drop(&mut self) {
         self.stop(|_| true);
     }
+}
+
+pub(crate) fn kubeconfig_text(cluster: &crate::Json, token: &str, namespace: &str) -> String {
+    let context = json!({"cluster": "rolecall", "user": "rolecall", "namespace": namespace});
+    let config = json!({
+        "apiVersion": "v1",
+        "kind": "Config",
+        "clusters": [{"name": "rolecall", "cluster": cluster}],
+        "users": [{"name": "rolecall", "user": {"token": token}}],
+        "contexts": [{"name": "rolecall", "context": context}],
+        "current-context": "rolecall",
+    });
+    format!("{config:#}\n")
 }
 
 fn log_name(program: Program) -> String {
