@@ -54,7 +54,7 @@ impl Kind {
     }
 }
 
-fn group_path(api_version: &str) -> String {
+pub(crate) fn group_path(api_version: &str) -> String {
     format!("/{}/{api_version}", if api_version.contains('/') { "apis" } else { "api" })
 }
 

@@ -4,7 +4,6 @@ use std::fmt;
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Instant;
 
 use base64::prelude::*;
 use cluster::serve::{self, Identity, Response, Server, refuse};
@@ -41,7 +40,7 @@ pub enum Fault {
 }
 
 /// A sort of request, whichever object it is for.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Request {
     /// As RBAC has it.
     pub verb: &'static str,
@@ -77,14 +76,13 @@ struct State {
     authorization: Option<String>,
     trap: Option<(Target, Fault)>,
     journal: Vec<Exchange>,
-    last_request: Instant,
 }
 
 impl Proxy {
     /// Requests reach the plane as whoever `upstream`, a kubeconfig, names.
     pub fn start(plane: &Plane, upstream: &Path) -> Result<Self> {
         let upstream = Client::from_kubeconfig(upstream).map_err(|err| Error::cannot("reach the API server", err))?;
-        let state = State { authorization: None, trap: None, journal: Vec::new(), last_request: Instant::now() };
+        let state = State { authorization: None, trap: None, journal: Vec::new() };
         let shared = Arc::new(Shared { upstream, flow: watch::Sender::default(), state: Mutex::new(state) });
         let listen = |shared: Arc<Shared>| {
             let identity = Identity::self_signed(&["127.0.0.1"])?;
@@ -150,10 +148,6 @@ impl Proxy {
     pub fn journal(&self) -> Vec<Exchange> {
         self.shared.state.lock().journal.clone()
     }
-
-    pub fn last_request(&self) -> Instant {
-        self.shared.state.lock().last_request
-    }
 }
 
 impl Shared {
@@ -169,7 +163,6 @@ impl Shared {
             if state.authorization.as_ref().zip(authorization).is_none_or(|(wanted, given)| given != wanted) {
                 return cut_off();
             }
-            state.last_request = Instant::now();
             described.as_ref().and_then(|(request, _)| state.spring(request))
         };
         match fault {
