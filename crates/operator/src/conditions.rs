@@ -39,7 +39,13 @@ pub struct Counts {
     pub failures: u32,
 }
 
-impl Report<'_> {
+impl<'a> Report<'a> {
+    /// What tells one outcome from another: all but the counts.
+    pub(crate) fn essence(self) -> (std::mem::Discriminant<Self>, &'a str) {
+        let message = if let Self::Failure(message, _) | Self::CouldNotStart(message) = self { message } else { "" };
+        (std::mem::discriminant(&self), message)
+    }
+
     /// Records this in `status`, for the resource's `generation` if its kind has one.
     pub(crate) fn apply(self, status: &mut Value, generation: Option<i64>) {
         let condition = |kind, status, reason, message| Condition { kind, status, reason, message };
@@ -80,6 +86,10 @@ pub(crate) fn find<'a>(status: &'a Value, kind: &str) -> Option<&'a Value> {
     status["conditions"].items().iter().find(|condition| condition["type"] == kind)
 }
 
+pub(crate) fn has_run(status: &Value) -> bool {
+    find(status, RUNNING).is_some()
+}
+
 /// The generation that the last run was for, if the status says.
 pub(crate) fn observed_generation(status: &Value) -> Option<i64> {
     find(status, RUNNING)?["observedGeneration"].as_int()
@@ -115,15 +125,6 @@ fn ansible_result(counts: Counts, now: Timestamp) -> Map {
     let counts = [("ok", ok), ("changed", changed), ("skipped", skipped), ("failures", failures)];
     let result: Map = counts.into_iter().map(|(key, count)| (key, i64::from(count))).collect();
     result.with("completion", now.strftime("%Y-%m-%dT%H:%M:%S%.6f+00:00").to_string())
-}
-
-/// `status` without what differs between two recordings of one outcome.
-pub(crate) fn essence(status: &Value) -> Value {
-    let mut essence = status.clone();
-    for condition in essence.entry(&["conditions"]).as_list_mut().into_iter().flat_map(|list| list.make_mut()) {
-        condition.make_map().retain(|key, _| *key != "lastTransitionTime" && *key != "ansibleResult");
-    }
-    essence
 }
 
 #[cfg(test)]

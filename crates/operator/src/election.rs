@@ -1,6 +1,5 @@
 //! Leader election on a Lease, by the rules of client-go, so that we and `ansible-operator` can contend for one.
 
-use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
@@ -10,11 +9,11 @@ use jiff::Timestamp;
 use sha2::{Digest, Sha256};
 use value::{Diagnostic, Value, value};
 
-use crate::ElectionOptions;
+use crate::explain::Beacon;
 use crate::log::Log;
+use crate::{ElectionOptions, pod};
 
 const RETRY_PERIOD: Duration = Duration::from_secs(2);
-const POD_NAMESPACE: &str = "/var/run/secrets/kubernetes.io/serviceaccount/namespace";
 const LOGGER: &str = "leaderelection";
 
 pub(crate) enum Change {
@@ -36,13 +35,19 @@ pub(crate) struct Candidate {
     identity: String,
     lease_duration: Duration,
     renew_deadline: Duration,
+    beacon: Option<Beacon>,
     /// The Lease as last seen, and when its spec last changed by our own clock: others' clocks are not trusted.
     seen: Option<(Value, Instant)>,
 }
 
 impl Election {
-    pub(crate) fn start(mut candidate: Candidate, notify: impl Fn(Change) + Send + 'static) -> std::io::Result<Self> {
+    pub(crate) fn start(
+        mut candidate: Candidate,
+        beacon: Option<Beacon>,
+        notify: impl Fn(Change) + Send + 'static,
+    ) -> std::io::Result<Self> {
         let (stop, stopped) = mpsc::channel();
+        candidate.beacon = beacon;
         candidate.client.fence().close();
         let thread = thread::Builder::new().name("election".into()).spawn(move || {
             candidate.campaign(&stopped, &notify);
@@ -68,19 +73,22 @@ impl Candidate {
             return Err(Diagnostic::error("leader election needs the name of a Lease").hint("set --leader-election-id"));
         }
         if options.renew_deadline.is_zero() || options.renew_deadline >= options.lease_duration {
-            return Err(Diagnostic::error("--leader-elect-renew-deadline must be above zero and below --leader-elect-lease-duration"));
+            return Err(Diagnostic::error(
+                "--leader-elect-renew-deadline must be above zero and below --leader-elect-lease-duration",
+            ));
         }
-        let namespace = options.namespace.clone().or_else(|| std::fs::read_to_string(POD_NAMESPACE).ok()).ok_or_else(|| {
+        let namespace = options.namespace.clone().or_else(pod::namespace).ok_or_else(|| {
             Diagnostic::error("leader election outside a Pod needs a namespace").hint("set --leader-election-namespace")
         })?;
         Ok(Self {
             client: client.unfenced(),
             log: log.clone(),
-            namespace: namespace.trim().to_owned(),
+            namespace,
             name: lease_name(&options.id, shard),
-            identity: format!("{}_{}", rustix::system::uname().nodename().to_string_lossy(), uuid::Uuid::new_v4()),
+            identity: format!("{}_{}", pod::host_name(), uuid::Uuid::new_v4()),
             lease_duration: options.lease_duration,
             renew_deadline: options.renew_deadline,
+            beacon: None,
             seen: None,
         })
     }
@@ -98,7 +106,9 @@ impl Candidate {
                 Ok(true) => {
                     self.client.fence().allow_until(began + self.renew_deadline);
                     if leading_until.replace(began + self.renew_deadline).is_none() {
-                        self.log.info(LOGGER, format_args!("successfully acquired lease {lease}")).with("holder", &self.identity);
+                        self.log
+                            .info(LOGGER, format_args!("successfully acquired lease {lease}"))
+                            .with("holder", &self.identity);
                         notify(Change::Won);
                     }
                 }
@@ -108,7 +118,12 @@ impl Candidate {
                 }
                 Ok(false) => {}
                 Err(error) if error.is_conflict() => {}
-                Err(error) => _ = self.log.error(LOGGER, format_args!("cannot read or renew the lease {lease}")).with("error", error),
+                Err(error) => {
+                    _ = self
+                        .log
+                        .error(LOGGER, format_args!("cannot read or renew the lease {lease}"))
+                        .with("error", error)
+                }
             }
             if stopped.recv_timeout(pause) != Err(RecvTimeoutError::Timeout) {
                 return;
@@ -135,7 +150,8 @@ impl Candidate {
                 taken => taken,
             }
         })?;
-        let unchanged_since = self.seen.take().filter(|(seen, _)| seen["spec"] == claimed["spec"]).map(|(_, since)| since);
+        let unchanged_since =
+            self.seen.take().filter(|(seen, _)| seen["spec"] == claimed["spec"]).map(|(_, since)| since);
         let held = self.holds(&claimed);
         self.seen = Some((claimed, unchanged_since.unwrap_or_else(Instant::now)));
         Ok(held)
@@ -156,17 +172,13 @@ impl Candidate {
         })
     }
 
-    fn with_lease<T>(&self, limit: Duration, calls: impl FnOnce(&Session, At<'_>) -> cluster::Result<T>) -> cluster::Result<T> {
+    fn with_lease<T>(
+        &self,
+        limit: Duration,
+        calls: impl FnOnce(&Session, At<'_>) -> cluster::Result<T>,
+    ) -> cluster::Result<T> {
         let leases = self.client.resource("coordination.k8s.io/v1", "Lease")?;
-        let session = Arc::new(self.client.session());
-        let overdue = Arc::clone(&session);
-        let timer = cluster::runtime().spawn(async move {
-            tokio::time::sleep(limit).await;
-            overdue.cancel();
-        });
-        let result = calls(&session, leases.at(&self.namespace, &self.name));
-        timer.abort();
-        result.map_err(|error| if matches!(error, cluster::Error::Cancelled) { cluster::Error::Timeout(limit) } else { error })
+        calls(&self.client.with_timeout(limit).session(), leases.at(&self.namespace, &self.name))
     }
 
     fn holds(&self, lease: &Value) -> bool {
@@ -184,6 +196,7 @@ impl Candidate {
     fn signed(&self, lease: &Value) -> Value {
         let now = Value::from(format!("{:.6}", Timestamp::now()));
         let mut signed = lease.clone();
+        self.beacon.iter().for_each(|beacon| beacon.mark(&mut signed));
         let spec = signed.entry(&["spec"]).make_map();
         if !self.holds(lease) {
             let transitions = lease["spec"]["leaseTransitions"].as_int().map_or(0, |count| count + 1);

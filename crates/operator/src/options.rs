@@ -1,7 +1,10 @@
 //! How an operator runs, apart from what it runs.
 
 use std::path::PathBuf;
+use std::sync::mpsc;
 use std::time::Duration;
+
+use crate::Finished;
 
 /// The default watches every namespace, opens no port and elects no leader.
 #[derive(Clone, Debug)]
@@ -30,6 +33,10 @@ pub struct Options {
     pub history_bytes: usize,
     pub election: Option<ElectionOptions>,
     pub shutdown_timeout: Duration,
+    /// How long a watch may be broken before `/readyz` fails.
+    pub unready_after: Duration,
+    /// Hears of every run as it ends.
+    pub runs: Option<mpsc::Sender<Finished>>,
     /// Where the working directories go, in place of `/tmp/ansible-operator/runner`.
     pub work_root: Option<PathBuf>,
 }
@@ -81,8 +88,32 @@ impl Default for Options {
             history_bytes: 8 << 20,
             election: None,
             shutdown_timeout: Duration::from_secs(30),
+            unready_after: Duration::from_secs(60),
+            runs: None,
             work_root: None,
         }
+    }
+}
+
+/// As with `ansible-operator`, an unknown word means `tasks`.
+impl From<String> for LogEvents {
+    fn from(word: String) -> Self {
+        match &*word.to_lowercase() {
+            "nothing" => Self::Nothing,
+            "everything" => Self::Everything,
+            _ => Self::Tasks,
+        }
+    }
+}
+
+impl LogEvents {
+    /// `ANSIBLE_DEBUG_LOGS` and `ANSIBLE_VERBOSITY` ask for every task's result.
+    #[must_use]
+    pub fn raised_by(self, env: &engine::Environment) -> Self {
+        let debug_logs = env.get("ANSIBLE_DEBUG_LOGS").is_some_and(|text| parse_bool(text) == Ok(true));
+        let verbose =
+            env.get("ANSIBLE_VERBOSITY").and_then(|text| text.parse::<u32>().ok()).is_some_and(|level| level > 0);
+        if debug_logs || (verbose && self == Self::Tasks) { Self::Everything } else { self }
     }
 }
 

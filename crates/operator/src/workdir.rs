@@ -4,9 +4,12 @@ use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use cluster::Key;
 use parking_lot::Mutex;
 use rustix::fs::{Access, access};
+use value::Diagnostic;
 
 use crate::watches::Gvk;
 
@@ -32,17 +35,39 @@ pub(crate) struct WorkDirs {
     in_use: Mutex<Option<File>>,
 }
 
+/// The directory of one resource, which may not exist yet.
+#[derive(Clone)]
+pub(crate) struct WorkDir {
+    dirs: Arc<WorkDirs>,
+    key: Key,
+}
+
+impl WorkDir {
+    pub(crate) fn path(&self) -> PathBuf {
+        self.dirs.path(self.key.namespace(), self.key.name())
+    }
+
+    pub(crate) fn make(&self) -> Result<(), Diagnostic> {
+        let path = self.path();
+        self.dirs.make(&path).map_err(|error| Diagnostic::io("make the working directory", &path, error))
+    }
+}
+
 impl WorkDirs {
     pub(crate) fn new(root: &Path, gvk: &Gvk) -> Self {
         Self { kind_dir: root.join(&gvk.group).join(&gvk.version).join(&gvk.kind), in_use: Mutex::new(None) }
     }
 
-    pub(crate) fn path(&self, namespace: &str, name: &str) -> PathBuf {
+    pub(crate) fn of(self: &Arc<Self>, key: &Key) -> WorkDir {
+        WorkDir { dirs: Arc::clone(self), key: key.clone() }
+    }
+
+    fn path(&self, namespace: &str, name: &str) -> PathBuf {
         [self.kind_dir.as_path(), namespace.as_ref(), name.as_ref(), "project".as_ref()].iter().collect()
     }
 
     /// Makes a directory that [`WorkDirs::path`] named. Roles put Secrets there, so it is for our user alone.
-    pub(crate) fn make(&self, path: &Path) -> io::Result<()> {
+    fn make(&self, path: &Path) -> io::Result<()> {
         let mut in_use = self.in_use.lock();
         if in_use.is_none() {
             fs::create_dir_all(&self.kind_dir)?;

@@ -18,7 +18,7 @@ use crate::watch::{Change, Step, Watcher};
 use crate::{Gvk, Key, ObjectRef, Resource, Result};
 
 /// One entry of `watches.yaml`, as far as the cluster is concerned.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ScopeOptions {
     /// A label selector, applied by the server.
     pub selector: String,

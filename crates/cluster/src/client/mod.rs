@@ -163,6 +163,12 @@ impl Client {
         Json(&runtime().block_on(self.call(&Request::get(Url::new(path))))?).parse()
     }
 
+    /// An object's `metadata`, less `managedFields`, however deep the rest is.
+    pub fn metadata(&self, at: crate::At<'_>) -> Result<Value> {
+        let object = runtime().block_on(self.call(&Request::get(at.url()?)))?;
+        Json(&Json(&object).get("metadata").with("managedFields", None)).parse()
+    }
+
     /// Sends a request once, with our credentials, and returns whatever comes back, however long that takes.
     pub async fn forward(&self, mut request: http::Request<Bytes>) -> Result<Response<Body>> {
         // An upgrade is an exec or the like, though it may open with GET.

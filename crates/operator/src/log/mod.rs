@@ -6,7 +6,9 @@ use std::fmt::{Display, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use jiff::Timestamp;
+use parking_lot::Mutex;
 
 use self::sink::Sink;
 
@@ -19,10 +21,11 @@ pub enum Level {
     Error,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Encoding {
     /// JSON lines, beside Ansible's text.
     #[default]
+    #[value(skip)]
     Mixed,
     /// JSON lines and nothing else.
     Json,
@@ -68,12 +71,28 @@ pub struct Log {
     time: TimeEncoding,
     lines: Option<Arc<Sink>>,
     text: Option<Arc<Sink>>,
+    said: Arc<Mutex<HashSet<u64>>>,
 }
 
 /// A line being put together. It is written when dropped.
 pub struct Line<'a> {
     sink: Option<&'a Sink>,
     text: String,
+}
+
+impl std::str::FromStr for Level {
+    type Err = &'static str;
+
+    fn from_str(word: &str) -> Result<Self, Self::Err> {
+        match &*word.to_lowercase() {
+            "debug" => Ok(Self::Debug),
+            "info" => Ok(Self::Info),
+            "warn" => Ok(Self::Warn),
+            "error" | "panic" => Ok(Self::Error),
+            number if number.parse::<u32>().is_ok_and(|verbosity| verbosity > 0) => Ok(Self::Debug),
+            _ => Err("use debug, info, warn, error or a number above 0"),
+        }
+    }
 }
 
 impl Log {
@@ -96,6 +115,7 @@ impl Log {
             time: options.time,
             lines,
             text,
+            said: Arc::default(),
         })
     }
 
@@ -128,6 +148,16 @@ impl Log {
         if let Some(sink) = self.text.as_ref().filter(|_| level >= self.level && !text.is_empty()) {
             sink.write(text);
         }
+    }
+
+    /// Whether this is the first time that it is asked about `text`, as far as it remembers.
+    pub(crate) fn is_first(&self, text: &str) -> bool {
+        const REMEMBERED: usize = 4096;
+        let mut said = self.said.lock();
+        if said.len() >= REMEMBERED {
+            said.clear();
+        }
+        said.insert(crate::digest(text))
     }
 
     pub fn flush(&self) {

@@ -85,8 +85,8 @@ pub(crate) struct WatchSnapshot {
     pub(crate) metrics: Arc<WatchMetrics>,
     pub(crate) load: Load,
     pub(crate) workers: usize,
-    /// Namespace, name and time of creation.
-    pub(crate) resources: Vec<(String, String, i64)>,
+    /// Each with its time of creation.
+    pub(crate) resources: Vec<(cluster::Key, i64)>,
 }
 
 type Labels<'a> = Vec<(&'static str, &'a str)>;
@@ -103,16 +103,27 @@ impl Snapshot {
         let name = |metric| format!("controller_runtime_{metric}");
         let by_result = self.watches.iter().flat_map(|watch| {
             let WatchMetrics { success, errors, requeue_after, .. } = &*watch.metrics;
-            let counts = [("error", errors.get()), ("requeue", 0), ("requeue_after", requeue_after.get()), ("success", success.get())];
+            let counts = [
+                ("error", errors.get()),
+                ("requeue", 0),
+                ("requeue_after", requeue_after.get()),
+                ("success", success.get()),
+            ];
             counts.map(|(result, count)| (vec![("controller", &*watch.controller), ("result", result)], counter(count)))
         });
         family(out, &name("reconcile"), "Reconciles, by result.", by_result)?;
         let each = || self.watches.iter().map(|watch| (vec![("controller", &*watch.controller)], watch));
-        let counts = |read: fn(&WatchMetrics) -> u64| each().map(move |(labels, watch)| (labels, counter(read(&watch.metrics))));
+        let counts =
+            |read: fn(&WatchMetrics) -> u64| each().map(move |(labels, watch)| (labels, counter(read(&watch.metrics))));
         family(out, &name("reconcile_errors"), "Reconciles that failed.", counts(|metrics| metrics.errors.get()))?;
         family(out, &name("reconcile_panics"), "Reconciles that crashed.", counts(|metrics| metrics.panics.get()))?;
         family(out, &name("terminal_reconcile_errors"), "Failures that are not retried.", counts(|_| 0))?;
-        family(out, "rolecall_slowed_triggers", "Events held back to slow a loop.", counts(|metrics| metrics.slowed.get()))?;
+        family(
+            out,
+            "rolecall_slowed_triggers",
+            "Events held back to slow a loop.",
+            counts(|metrics| metrics.slowed.get()),
+        )?;
         let times = each().map(|(labels, watch)| (labels, watch.metrics.reconcile_time.clone()));
         family(out, &name("reconcile_time_seconds"), "How long reconciles take.", times)?;
         let active = each().map(|(labels, watch)| (labels, gauge(watch.load.running_for.len() as i64)));
@@ -122,13 +133,27 @@ impl Snapshot {
     }
 
     fn queues(&self, out: &mut DescriptorEncoder<'_>) -> fmt::Result {
-        let each = || self.watches.iter().map(|watch| (vec![("controller", &*watch.controller), ("name", &*watch.controller)], watch));
-        let counts = |read: fn(&WatchMetrics) -> &Counter| each().map(move |(labels, watch)| (labels, read(&watch.metrics).clone()));
-        let times = |read: fn(&WatchMetrics) -> &Histogram| each().map(move |(labels, watch)| (labels, read(&watch.metrics).clone()));
-        let loads = |read: fn(&Load) -> f64| each().map(move |(labels, watch)| (labels, ConstGauge::new(read(&watch.load))));
+        let each = || {
+            self.watches
+                .iter()
+                .map(|watch| (vec![("controller", &*watch.controller), ("name", &*watch.controller)], watch))
+        };
+        let counts = |read: fn(&WatchMetrics) -> &Counter| {
+            each().map(move |(labels, watch)| (labels, read(&watch.metrics).clone()))
+        };
+        let times = |read: fn(&WatchMetrics) -> &Histogram| {
+            each().map(move |(labels, watch)| (labels, read(&watch.metrics).clone()))
+        };
+        let loads =
+            |read: fn(&Load) -> f64| each().map(move |(labels, watch)| (labels, ConstGauge::new(read(&watch.load))));
         family(out, "workqueue_adds", "Requests taken from the queue.", counts(|metrics| &metrics.adds))?;
         family(out, "workqueue_retries", "Requests put back for later.", counts(|metrics| &metrics.retries))?;
-        family(out, "workqueue_queue_duration_seconds", "How long requests wait.", times(|metrics| &metrics.queue_time))?;
+        family(
+            out,
+            "workqueue_queue_duration_seconds",
+            "How long requests wait.",
+            times(|metrics| &metrics.queue_time),
+        )?;
         family(out, "workqueue_work_duration_seconds", "How long requests take.", times(|metrics| &metrics.work_time))?;
         let depths = each().map(|(labels, watch)| (labels, gauge(watch.load.queued as i64)));
         family(out, "workqueue_depth", "Requests that wait.", depths)?;
@@ -149,9 +174,9 @@ impl Snapshot {
         family(out, "ansible_operator_reconciles", "How long runs take, in seconds.", times)?;
         let created = self.watches.iter().flat_map(|watch| {
             let Gvk { group, version, kind } = &watch.gvk;
-            watch.resources.iter().map(move |(namespace, name, at)| {
-                let labels = [("group", group), ("kind", kind), ("name", name), ("namespace", namespace), ("version", version)];
-                (labels.map(|(key, text)| (key, text.as_str())).into(), gauge(*at))
+            watch.resources.iter().map(move |(key, at)| {
+                let (name, namespace) = (("name", key.name()), ("namespace", key.namespace()));
+                (vec![("group", &**group), ("kind", kind), name, namespace, ("version", version)], gauge(*at))
             })
         });
         family(out, "resource_created_at_seconds", "When each watched resource was created.", created)

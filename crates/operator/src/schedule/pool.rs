@@ -144,6 +144,10 @@ impl<K: Keyed + Send + 'static, R: PartialEq + Send + 'static> Pool<K, R> {
         state.busy.is_empty()
     }
 
+    pub(crate) fn is_stopping(&self) -> bool {
+        self.state.lock().stopping
+    }
+
     fn due(&self, now: Instant, delay: Duration) -> Option<Instant> {
         let due = now.checked_add(delay)?;
         if delay < Duration::from_secs(1) {

@@ -1,6 +1,18 @@
-//! What PID 1 owes its container: reaping orphans.
+//! The Pod that we run in: what it is called, and what PID 1 owes it.
 
 use std::io;
+
+const NAMESPACE_FILE: &str = "/var/run/secrets/kubernetes.io/serviceaccount/namespace";
+
+/// `None` outside a Pod.
+pub(crate) fn namespace() -> Option<String> {
+    std::fs::read_to_string(NAMESPACE_FILE).ok().map(|text| text.trim().to_owned())
+}
+
+/// In a Pod, its name.
+pub(crate) fn host_name() -> String {
+    rustix::system::uname().nodename().to_string_lossy().into_owned()
+}
 
 /// As PID 1, forks: the parent stays behind to reap orphans and pass on signals, and exits as the child does.
 /// Returns in the child, and at once in any other process.
