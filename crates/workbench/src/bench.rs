@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::mpsc::Receiver;
+use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
 use operator::log::{Destination, Log, LogOptions};
@@ -70,13 +70,12 @@ impl Bench {
         options: operator::Options,
     ) -> Result<Receiver<Finished>> {
         let project = sources.load(self.environment(sources, namespace, kubeconfig))?;
-        let client = cluster::Client::from_kubeconfig(kubeconfig).map_err(|error| Diagnostic::error(error.to_string()))?;
+        let client = cluster::Client::from_kubeconfig(kubeconfig).map_err(operator::cluster_problem)?;
         let log = Log::open(&LogOptions { destination: Destination::File(self.log_file()), ..LogOptions::default() })
             .map_err(|error| Diagnostic::io("write", &self.log_file(), error))?;
-        let work_root = Some(self.plane.dir().join("runs"));
-        let options = operator::Options { work_root, shutdown_timeout: Duration::ZERO, ..options };
+        let (work_root, (sender, runs)) = (Some(self.plane.dir().join("runs")), mpsc::channel());
+        let options = operator::Options { work_root, runs: Some(sender), shutdown_timeout: Duration::ZERO, ..options };
         let operator = Operator::start(project, client, options, log)?;
-        let runs = operator.subscribe();
         *self.operator.lock() = Some(operator);
         Ok(runs)
     }
@@ -100,7 +99,8 @@ impl Bench {
         let runtime = cluster::runtime();
         let _inside = runtime.enter();
         for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
-            let mut signals = signal(kind).map_err(|error| Diagnostic::error(format!("cannot handle signals: {error}")))?;
+            let mut signals =
+                signal(kind).map_err(|error| Diagnostic::error(format!("cannot handle signals: {error}")))?;
             let slot = self.operator.clone();
             runtime.spawn(async move {
                 signals.recv().await;

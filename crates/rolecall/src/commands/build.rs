@@ -43,7 +43,7 @@ pub(crate) struct Args {
 pub(super) fn run(args: Args) -> ExitCode {
     let Args { dir, tag, push, output, base, binary: binaries, include, plain_http, timestamp: epoch } = args;
     let options = BuildOptions { dir, tag, push, output, base, binaries, include, plain_http, epoch };
-    super::finish(image::build(&options).map(|name| println!("{name}")))
+    image::build(&options).map_or_else(|problem| super::finish(Err(problem)), |name| super::print(name + "\n"))
 }
 
 fn binary(text: &str) -> Result<(Platform, PathBuf), String> {

@@ -1,11 +1,34 @@
 //! `rolecall dev`.
 
+use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
+
+use workbench::DevOptions;
 
 #[derive(clap::Args)]
-pub(crate) struct Args {}
+#[command(
+    after_help = "It starts a real etcd, API server and controller manager, installs the project's CRDs and samples, \
+and runs the operator. The node is simulated: Pods become Ready, but no container runs. Your own cluster is never touched.
 
-pub(super) fn run(_args: &Args) -> ExitCode {
-    eprintln!("error: `rolecall dev` is not built yet");
-    ExitCode::FAILURE
+The servers come from KUBEBUILDER_ASSETS, or else are downloaded once into your cache.
+
+Examples:
+  rolecall dev
+  rolecall dev examples/memcached --once"
+)]
+pub(crate) struct Args {
+    /// The project's folder
+    #[arg(default_value = ".")]
+    dir: PathBuf,
+    /// Exit when the samples have settled, with 1 if one failed or never settled
+    #[arg(long)]
+    once: bool,
+    /// How long --once waits for the samples
+    #[arg(long, value_name = "DURATION", default_value = "2m", requires = "once", value_parser = value::duration::parse)]
+    timeout: Duration,
+}
+
+pub(super) fn run(args: &Args) -> ExitCode {
+    super::finish(workbench::dev(&DevOptions { dir: args.dir.clone(), once: args.once.then_some(args.timeout) }))
 }

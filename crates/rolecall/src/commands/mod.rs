@@ -60,7 +60,7 @@ impl Command {
             Self::Check(args) => check::run(&args),
             Self::Plan(args) => plan::run(&args),
             Self::Explain(args) => explain::run(&args),
-            Self::Test(args) => test::run(&args),
+            Self::Test(args) => test::run(args),
             Self::New(args) => scaffold::new(&args),
             Self::Init(args) => scaffold::init(&args),
             Self::Create(args) => scaffold::create(&args),

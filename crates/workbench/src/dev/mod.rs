@@ -126,7 +126,9 @@ impl Dev {
                 Ok(kind) => {
                     let (path, sender) = (kind.selected("", &watch.selector), self.sender.clone());
                     if self.followed.insert(path.clone()) {
-                        api.follow_table(&path.clone(), move |change| sender.send(Event::Objects(path.clone(), change)).is_ok());
+                        api.follow_table(&path.clone(), move |change| {
+                            sender.send(Event::Objects(path.clone(), change)).is_ok()
+                        });
                     }
                 }
                 Err(error) => Diagnostic::warning(error.message)
@@ -158,7 +160,8 @@ impl Dev {
         match self.replace_sources() {
             Ok(previous) => {
                 self.board.note_reload(format_args!("saved {saved}: reloaded in {} ms", start.elapsed().as_millis()));
-                let is_new = |warning: &&Diagnostic| !previous.warnings.iter().any(|old| old.message == warning.message);
+                let is_new =
+                    |warning: &&Diagnostic| !previous.warnings.iter().any(|old| old.message == warning.message);
                 self.sources.warnings.iter().filter(is_new).for_each(Diagnostic::report);
                 self.follow();
                 samples::install(&self.bench.plane, &self.sources.layout.samples, Some(&previous.layout.samples))
@@ -176,7 +179,7 @@ impl Dev {
         let (plane, sources) = (&self.bench.plane, Sources::read(&self.sources.dir)?);
         let project = sources.load(self.bench.environment(&sources, NAMESPACE, plane.kubeconfig()))?;
         install_crds(plane, &sources.layout, Some(&self.sources.layout))?;
-        self.bench.with_operator(|operator| operator.reload(project)).transpose()?;
+        self.bench.with_operator(|operator| operator.reload(&project));
         Ok(std::mem::replace(&mut self.sources, sources))
     }
 
@@ -192,8 +195,11 @@ impl Dev {
                 }
                 Verdict::Failed(why) => return Err(Diagnostic::error(why)),
                 Verdict::Waiting(why) if remaining.is_zero() => {
-                    return Err(Diagnostic::error(format!("not settled after {}: {why}", value::duration::format(limit)))
-                        .hint("allow longer with --timeout, or leave out --once and look around with kubectl"));
+                    return Err(Diagnostic::error(format!(
+                        "not settled after {}: {why}",
+                        value::duration::format(limit)
+                    ))
+                    .hint("allow longer with --timeout, or leave out --once and look around with kubectl"));
                 }
                 Verdict::Waiting(_) => {}
             }

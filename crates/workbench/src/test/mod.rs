@@ -29,7 +29,11 @@ pub struct TestOptions {
     pub junit: Option<PathBuf>,
     /// A second run that changes something is only a warning.
     pub allow_changes: bool,
+    /// Put each case through the crash sweep.
     pub faults: bool,
+    /// How many of the sweep's faults to try, chosen by `seed`; `None` means all.
+    pub trials: Option<usize>,
+    pub seed: u64,
 }
 
 /// What every case is run with.

@@ -40,10 +40,11 @@ pub(super) fn check(context: &Context<'_>, namespace: &str, runs: &mut Runs) -> 
 fn describe(finished: &Finished, task: &Task) -> Diagnostic {
     let problem = Diagnostic::error(format!("a second run of {}/{} changed something", finished.kind, finished.name))
         .note(format!("task \"{}\" at {}", task.name, task.source));
-    let writes = task.calls.iter().filter(|call| call.sent && !matches!(&*call.verb.to_lowercase(), "get" | "list" | "watch"));
+    let writes = task.calls.iter().filter(|call| call.changed);
     let writes: Vec<String> = writes.map(|call| format!("{} {}", call.verb, call.object)).collect();
     if writes.is_empty() {
-        return problem.hint("if the task only looks, give it `changed_when: false`; if this is meant, pass --allow-changes");
+        return problem
+            .hint("if the task only looks, give it `changed_when: false`; if this is meant, pass --allow-changes");
     }
     problem
         .note(format!("it sent: {}", writes.join(", ")))

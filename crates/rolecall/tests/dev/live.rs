@@ -1,0 +1,99 @@
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command};
+
+use testbed::{Keeper, Program, assert_in_order, eventually, eventually_eq, eventually_some, output_of};
+
+use crate::{TASKS, rolecall, scaffold};
+
+/// `rolecall dev` on a new project, with a `TMPDIR` of its own.
+struct Session {
+    child: Child,
+    kubeconfig: PathBuf,
+    tmp: PathBuf,
+    folder: Keeper,
+}
+
+impl Session {
+    fn start() -> Self {
+        let (folder, project) = scaffold();
+        let tmp = folder.dir().join("t");
+        fs::create_dir(&tmp).unwrap();
+        let child = folder.spawn(rolecall().arg("dev").current_dir(project).env("TMPDIR", &tmp), "log").unwrap();
+        let mut session = Self { child, kubeconfig: PathBuf::new(), tmp, folder };
+        session.wait_for("Ready: True");
+        let log = session.folder.log("log");
+        session.kubeconfig = log.split_once("export KUBECONFIG=").unwrap().1.split_whitespace().next().unwrap().into();
+        session
+    }
+
+    #[track_caller]
+    fn wait_for(&self, text: &str) {
+        eventually(text, || self.folder.log("log").contains(text));
+    }
+
+    fn edit(&self, file: &str, from: &str, to: &str) {
+        let text = fs::read_to_string(self.folder.dir().join(file)).unwrap();
+        assert!(text.contains(from), "{text}");
+        self.folder.write(file, text.replace(from, to)).unwrap();
+    }
+
+    fn kubectl(&self, args: &[&str]) -> String {
+        let mut kubectl = Command::new(Program::Kubectl.path().unwrap());
+        output_of(
+            kubectl.env("KUBECONFIG", &self.kubeconfig).env("KUBECACHEDIR", self.folder.dir().join("cache")).args(args),
+        )
+    }
+
+    fn message(&self) -> String {
+        self.kubectl(&["get", "configmap", "cart-sample", "--output=jsonpath={.data.message}"])
+    }
+
+    /// The processes that work in its `TMPDIR`, as the servers do.
+    fn processes(&self) -> usize {
+        let works_there = |process: &Path| process.join("cwd").read_link().is_ok_and(|dir| dir.starts_with(&self.tmp));
+        fs::read_dir("/proc").unwrap().flatten().filter(|entry| works_there(&entry.path())).count()
+    }
+
+    /// Returns the exit code, once no process and no file is left.
+    fn end_with(&mut self, signal: &str) -> Option<i32> {
+        assert!(self.processes() >= 3);
+        output_of(Command::new("sh").arg("-c").arg(format!("kill -s {signal} {}", self.child.id())));
+        let status = eventually_some("dev to end", || self.child.try_wait().unwrap());
+        eventually_eq(|| (self.processes(), fs::read_dir(&self.tmp).unwrap().count()), (0, 0));
+        status.code()
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("--- dev printed:\n{}", self.folder.log("log"));
+        }
+    }
+}
+
+#[test]
+fn saves_take_effect_a_broken_one_does_not_and_ctrl_c_leaves_nothing() {
+    let mut session = Session::start();
+    assert_eq!(session.message(), "Hello from Cart");
+    session.edit(TASKS, "{{ message }}", "{{ message | upper }}");
+    eventually_eq(|| session.message(), "HELLO FROM CART");
+    session.edit("shop/config/samples/shop_v1_cart.yaml", "Hello from Cart", "edited");
+    eventually_eq(|| session.message(), "EDITED");
+
+    session.edit(TASKS, "kind: ConfigMap", "kind: [ConfigMap");
+    session.wait_for("the last good version keeps running");
+    assert_in_order(&session.folder.log("log"), &["reloaded in", "error", "roles/cart/tasks/main.yml:"]);
+    session.kubectl(&["patch", "cart", "cart-sample", "--type=merge", r#"--patch={"spec": {"message": "patched"}}"#]);
+    eventually_eq(|| session.message(), "PATCHED");
+
+    let explained = output_of(rolecall().args(["explain", "cart/cart-sample"]).env("KUBECONFIG", &session.kubeconfig));
+    assert!(explained.contains("Keep the message in a ConfigMap"), "{explained}");
+    assert_eq!(session.end_with("INT"), Some(0));
+}
+
+#[test]
+fn a_kill_leaves_nothing() {
+    assert_eq!(Session::start().end_with("KILL"), None);
+}
