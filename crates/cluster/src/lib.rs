@@ -23,7 +23,7 @@ mod task;
 mod watch;
 
 pub use crate::address::{At, Gvk, Key, ObjectRef, Query, Resource, Route};
-pub use crate::cache::{Cache, Cause, Event, Notice, Owner, Scope, ScopeOptions, Subscription, Trigger};
+pub use crate::cache::{Cache, Cause, Event, Notice, Owner, Scope, ScopeOptions, Subscription, Trigger, would_select};
 pub use crate::client::{
     Client, Connection, Fence, Kubeconfig, MAX_RESPONSE_BYTES, RequestCount, install_tls_provider,
 };

@@ -142,7 +142,7 @@ impl Watcher {
         }
     }
 
-    async fn list(&mut self, report: &mut impl FnMut(Step<'_>)) -> Result<()> {
+    pub(crate) async fn list(&mut self, report: &mut impl FnMut(Step<'_>)) -> Result<()> {
         let mut token = String::new();
         while self.position.is_empty() {
             let url = self.url.clone().param("limit", &self.page_size.to_string()).param("continue", &token);

@@ -29,6 +29,7 @@ pub use self::owner::Owner;
 pub(crate) use self::reads::{Answer, Intent, Run};
 use self::scope::ScopeState;
 pub use self::scope::{Event, Scope, ScopeOptions};
+pub use self::selector::would_select;
 pub use self::subscription::Subscription;
 use self::table::Table;
 pub use self::trigger::{Cause, Trigger};

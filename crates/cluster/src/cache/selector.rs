@@ -50,6 +50,11 @@ impl Selector {
     }
 }
 
+/// Whether an object that no server has seen yet would match a label selector.
+pub fn would_select(labels: &str, object: &value::Value) -> bool {
+    Selector::parse(labels, "").may_match(&Meta::of(Json(&value::json::to_string(object))))
+}
+
 impl Term {
     fn parse(term: &str) -> Option<Self> {
         let term = term.trim();

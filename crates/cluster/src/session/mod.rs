@@ -23,9 +23,10 @@ use crate::cache::{Answer, Intent, Run, Verb, Write};
 use crate::client::{FIELD_MANAGER, Request};
 use crate::ownership::Identity;
 use crate::proxy::{Grant, Pass};
-use crate::raw::Json;
+use crate::raw::{Json, Meta};
 use crate::task::Cancel;
-use crate::{At, Client, Error, ObjectRef, Query, Resource, Result};
+use crate::watch::{Step, Watcher};
+use crate::{At, Client, Error, Key, ObjectRef, Query, Resource, Result};
 
 /// Every call blocks, and fails at once after [`Session::cancel`]. A missing object is an error that
 /// [`is_not_found`](Error::is_not_found).
@@ -115,6 +116,18 @@ impl Session {
             }
         })?;
         Ok(list.items().to_vec())
+    }
+
+    /// The objects' names alone, which can be read however deep or large the objects are.
+    pub fn keys(&self, query: Query<'_>) -> Result<Vec<Key>> {
+        let mut keys = Vec::new();
+        let mut collect = |step: Step<'_>| {
+            if let Step::Object(_, object) = step {
+                keys.push(Meta::of(object).key());
+            }
+        };
+        self.cancel.block_on(Watcher::metadata(&self.client, query)?.list(&mut collect))?;
+        Ok(keys)
     }
 
     /// Adds the owner, except for a subresource, whose object `at` must name.

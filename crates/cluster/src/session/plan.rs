@@ -68,21 +68,14 @@ impl Session {
         Ok(Self { owner: owner.transpose()?, plan: Some(Mutex::default()), ..client.session() })
     }
 
+    /// If so, nothing that is written will ever happen, so it is no use waiting for it.
+    pub fn is_plan(&self) -> bool {
+        self.plan.is_some()
+    }
+
     /// One entry for each object written, in order, whether or not the write would change it.
     pub fn planned(&self) -> Vec<Planned> {
         self.plan.as_ref().map(|plan| plan.lock().0.clone()).unwrap_or_default()
-    }
-
-    /// Has a plan take this object as existing, such as a resource that is only in a file.
-    pub fn assume(&self, at: At<'_>, object: &Value) -> Result<()> {
-        let Some(plan) = &self.plan else { return Err(Error::Invalid("only a plan can assume an object".into())) };
-        plan.lock().add(Planned {
-            object: at.to_ref(),
-            before: self.stored(at)?,
-            after: Some(object.clone()),
-            certain: true,
-        });
-        Ok(())
     }
 
     pub(super) fn plan_write(&self, plan: &Mutex<Plan>, write: Write<'_>) -> Result<Value> {
