@@ -8,23 +8,40 @@
 //! - Variables, template files, lookups and the project's plugins come from a [`Host`]. Nothing here knows of tasks.
 
 mod cache;
+mod catalogue;
+mod crypt;
 mod error;
 mod filters;
 mod host;
+mod jmespath;
 pub mod limits;
+mod merge;
 mod objects;
 mod omit;
 mod operations;
+mod outline;
+pub mod paths;
 mod plugin;
 mod predicates;
+mod random;
+pub mod regex;
 mod render;
 mod syntax;
 mod templar;
 mod template;
+pub mod vault;
 
+pub use crate::catalogue::{CatalogueEntry, catalogue, is_builtin};
+pub use crate::crypt::{HashOptions, password_hash};
 pub use crate::error::{Error, ErrorKind};
+pub use crate::filters::encoding::config_hash;
+pub use crate::filters::sequences::flatten;
+pub use crate::filters::text::shell_quote;
 pub use crate::host::{Host, PluginKind};
+pub use crate::merge::{ListMerge, merge_hash};
 pub use crate::omit::{is_omit, omit, remove_omit};
+pub use crate::outline::{Include, Lookup, Outline, PluginUse, VariableUse};
+pub use crate::random::Random;
 pub use crate::syntax::Syntax;
 pub use crate::templar::{FileOptions, Settings, Templar, render_stock};
 pub use crate::template::TemplateFile;

@@ -22,6 +22,10 @@ pub const RESULT_BYTES: u64 = value::python::MAX_RESULT_BYTES;
 pub const ITEMS: usize = 1_000_000;
 /// How deep lists and mappings may nest in a value that a template builds.
 pub const VALUE_DEPTH: usize = value::MAX_DEPTH + 50;
+/// How often one search may backtrack. Only look-around, backreferences and their kind do so at all.
+pub const REGEX_BACKTRACKS: usize = 20_000_000;
+/// The most rounds that `password_hash` may be asked for; for bcrypt, 2 to the power of its cost, times 64.
+pub const HASH_ROUNDS: u32 = 5_000_000;
 
 const STEPS_BETWEEN_POLLS: u64 = 4096;
 
@@ -91,6 +95,18 @@ pub(crate) fn admit(host: &dyn Host, value: Value) -> Result<Value> {
     value::python::check_size(weight)?;
     spend(host, 1 + weight / 1024)?;
     Ok(value)
+}
+
+/// A list of `items`, which fails as soon as it grows too large.
+pub(crate) fn collect(items: impl Iterator<Item = Result<Value>>) -> Result<Value> {
+    let mut weight = 0;
+    let checked = items.enumerate().map(|(index, item)| {
+        let item = item?;
+        weight += item.weight();
+        value::python::check_size(weight)?;
+        check_items(index + 1).map(|()| item)
+    });
+    checked.collect()
 }
 
 pub(crate) fn check_bytes(bytes: usize) -> Result<()> {

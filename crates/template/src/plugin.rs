@@ -141,6 +141,8 @@ pub(crate) struct Call<'a> {
     pub(crate) templar: &'a Templar<'a>,
     pub(crate) input: &'a Value,
     pub(crate) args: Args<'a>,
+    /// Whether two lists or mappings share an address only where Python would have one object.
+    pub(crate) knows_identity: bool,
 }
 
 #[derive(Clone, Copy, Default)]

@@ -1,7 +1,7 @@
 //! Defaults, choices and conversions between types.
 
+use value::Value;
 use value::python::{self, ErrorKind};
-use value::{TextKind, Value};
 
 use super::Filter;
 use crate::objects::{Cause, Undefined};
@@ -25,7 +25,9 @@ pub(super) const FILTERS: &[Filter] = &[
         .accepting(UndefinedItems),
     Jinja.plugin(&["int"], "An integer, or a default if the value is not one.", to_int).accepting(UndefinedItems),
     Jinja.plugin(&["float"], "A float, or a default if the value is not one.", to_float).accepting(UndefinedItems),
-    Jinja.plugin(&["string"], "The value as text, which is then not read back as a list or a mapping.", string),
+    Jinja.plugin(&["string"], "The value as text, which is then not read back as a list or a mapping.", |call| {
+        operations::text(call.alone()?).map(Value::from)
+    }),
     Jinja.plugin(&["list"], "The items of anything that has some, as a list.", list).accepting(UndefinedItems),
     Jinja.plugin(&["length", "count"], "The number of items or characters.", length).accepting(UndefinedItems),
     Jinja.plugin(&["attr"], "An attribute, never a key.", attr).accepting(Anything),
@@ -89,11 +91,6 @@ fn to_float(call: Call<'_>) -> Result<Value> {
         Err(error) if error.kind == ErrorKind::Overflow => Err(error.into()),
         converted => Ok(converted.map_or_else(|_| default.or(0.0), Value::Float)),
     }
-}
-
-fn string(call: Call<'_>) -> Result<Value> {
-    let text = operations::text(call.alone()?)?;
-    Ok(if call.templar.stock { text } else { text.with_kind(TextKind::Native) }.into())
 }
 
 fn list(call: Call<'_>) -> Result<Value> {

@@ -1,6 +1,10 @@
 //! The built-in tests, as in `x is defined`. Each file has a table, from which the reference page is made.
 
 mod basics;
+mod files;
+mod results;
+mod text;
+pub(crate) mod versions;
 
 use std::sync::LazyLock;
 
@@ -8,7 +12,7 @@ use crate::plugin::{Index, Plugin};
 
 pub(crate) type Test = Plugin<bool>;
 
-const TABLES: &[&[Test]] = &[basics::TESTS];
+const TABLES: &[&[Test]] = &[basics::TESTS, files::TESTS, results::TESTS, text::TESTS, versions::TESTS];
 
 pub(crate) fn all() -> impl Iterator<Item = &'static Test> {
     TABLES.iter().copied().flatten()

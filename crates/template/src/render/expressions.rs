@@ -3,7 +3,7 @@
 use value::{List, Map, Text, Value, python};
 
 use super::Render;
-use crate::filters::Filter;
+use crate::filters::{self, Filter};
 use crate::objects::{Cause, SpecialKind, Undefined};
 use crate::operations::{self, Miss};
 use crate::plugin::{self, Accepts, Call};
@@ -206,10 +206,14 @@ impl Render<'_> {
         let picks = apply.builtin.is_some_and(|filter| filter.accepts == Accepts::Anything);
         let originals = self.settle_all(&mut input, &mut arguments)?;
         self.spend(input.items().len() as u64 / 64)?;
-        let call = Call { templar: self.templar, input: &input, args: arguments.as_args() };
-        let result = plugin::apply(PluginKind::Filter, &apply.name, apply.builtin, call, |value| value)
-            .map_err(|error| self.locate(error, apply.name_at))?;
-        let mut result = if self.templar.stock { result } else { operations::unroll(result)? };
+        let call = Call {
+            templar: self.templar,
+            input: &input,
+            args: arguments.as_args(),
+            knows_identity: self.changes.is_some(),
+        };
+        let mut result =
+            filters::apply(&apply.name, apply.builtin, call).map_err(|error| self.locate(error, apply.name_at))?;
         if apply.builtin.is_none() {
             result = self.fresh(result);
         } else if self.changes.is_some() {
@@ -232,7 +236,12 @@ impl Render<'_> {
         let mut arguments = self.arguments(&apply.arguments)?;
         self.settle_all(&mut input, &mut arguments)?;
         self.spend(1)?;
-        let call = Call { templar: self.templar, input: &input, args: arguments.as_args() };
+        let call = Call {
+            templar: self.templar,
+            input: &input,
+            args: arguments.as_args(),
+            knows_identity: self.changes.is_some(),
+        };
         plugin::apply(PluginKind::Test, &apply.name, apply.builtin, call, |value| value.is_truthy())
             .map_err(|error| self.locate(error, apply.name_at))
     }

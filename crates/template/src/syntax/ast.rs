@@ -41,7 +41,7 @@ pub(crate) struct Tree {
     pub(crate) blocks: Vec<Arc<Block>>,
     /// Filters and tests that are not built in.
     pub(crate) foreign: Vec<Foreign>,
-    /// Whether it names a method that changes a list or a mapping in place.
+    /// Whether it names a method that changes a list or a mapping in place, or else shows which are one object.
     pub(crate) mutates: bool,
     /// The string literals that hold tags of their own, as in `lookup('file', '{{ name }}.yml')`.
     pub(crate) tagged_literals: Vec<Text>,

@@ -307,9 +307,21 @@ impl Parser<'_> {
     pub(super) fn filter(&mut self, input: Expr) -> Parsed<Expr> {
         let (name, name_at) = self.dotted_name()?;
         let builtin = filters::find(&name, self.grammar.stock);
+        // YAML marks an object that occurs twice. A variable never holds one, but what an expression builds may.
+        let dumps_yaml = builtin.is_some_and(|filter| matches!(filter.names[0], "to_yaml" | "to_nice_yaml"));
+        self.tree.mutates |= dumps_yaml && !self.is_part_of_variable(&input);
         self.note_if_foreign(builtin.is_none(), PluginKind::Filter, &name, name_at);
         let (start, arguments) = (input.at, self.arguments()?);
         self.node(start, Kind::Filter(Box::new(Apply { name, name_at, builtin, input, arguments })))
+    }
+
+    fn is_part_of_variable(&self, expr: &Expr) -> bool {
+        match &expr.kind {
+            Kind::Name(name, _) => !self.scopes.is_assigned(name),
+            Kind::Attribute(owner, _) => self.is_part_of_variable(owner),
+            Kind::Item(pair) => self.is_part_of_variable(&pair[0]),
+            _ => false,
+        }
     }
 
     fn test(&mut self, input: Expr) -> Parsed<Expr> {

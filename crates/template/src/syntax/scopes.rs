@@ -64,6 +64,13 @@ impl Scopes {
         symbol.slot
     }
 
+    /// Whether a `set` that has been read so far gives `name` its value here.
+    pub(super) fn is_assigned(&self, name: &Text) -> bool {
+        let frames = std::iter::successors(Some(self.current), |&id| self.frames[id].parent);
+        let mut symbols = frames.filter_map(|id| Some(&self.frames[id].symbols[*self.index.get(&(id, name.clone()))?]));
+        symbols.any(|symbol| symbol.stored && symbol.init != Init::Parameter)
+    }
+
     pub(super) fn implicit(&mut self, name: &str) {
         self.symbol(&Text::from(name), Init::Implicit, At::default());
     }

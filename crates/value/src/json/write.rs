@@ -141,6 +141,9 @@ impl Writer<'_> {
                 }
                 self.new_line();
                 write(self, item)?;
+                if self.style.strict {
+                    python::check_size(self.out.len() as u64)?;
+                }
             }
             self.level -= 1;
             self.new_line();

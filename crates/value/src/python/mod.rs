@@ -3,6 +3,7 @@
 //! Nothing here changes a value in place, and nothing looks inside a [`Value::Object`](crate::Value::Object).
 
 mod arithmetic;
+mod codec;
 mod compare;
 mod format;
 mod literal;
@@ -14,6 +15,7 @@ mod sequence;
 use std::fmt;
 
 pub use arithmetic::{add, div, floor_div, modulo, mul, neg, pos, pow, sub};
+pub use codec::{decode, encode};
 pub(crate) use compare::compare_numbers;
 pub use compare::{Comparison, compare, less_than, sort_by_key};
 pub use format::{format, format_value, percent};

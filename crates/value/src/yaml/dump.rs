@@ -1,13 +1,13 @@
 //! Writes values as `yaml.dump` does over libyaml.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, HashSet, VecDeque};
 
 use base64::Engine;
 use libyaml_safer::{Emitter, Encoding, Event, MappingStyle, ScalarStyle, SequenceStyle};
 
 use super::resolve::{Type, implicit_type};
 use crate::python::{self, Error};
-use crate::{TextKind, Value};
+use crate::{Map, TextKind, Value};
 
 /// The options of `yaml.dump`. The default is `to_yaml`'s.
 #[derive(Clone, Debug)]
@@ -23,6 +23,8 @@ pub struct DumpOptions {
     pub explicit_start: bool,
     pub explicit_end: bool,
     pub canonical: bool,
+    /// Write a list or a map that occurs again, at the same address, as an alias.
+    pub anchors: bool,
 }
 
 impl Default for DumpOptions {
@@ -36,6 +38,7 @@ impl Default for DumpOptions {
             explicit_start: false,
             explicit_end: false,
             canonical: false,
+            anchors: false,
         }
     }
 }
@@ -48,7 +51,10 @@ pub fn to_string(value: &Value) -> String {
 
 pub fn dump(value: &Value, options: &DumpOptions) -> Result<String, Error> {
     let mut out = Vec::new();
-    let mut dumper = Dumper { emitter: Emitter::new(), options, stood_in: VecDeque::new() };
+    let mut dumper = Dumper { emitter: Emitter::new(), options, stood_in: VecDeque::new(), anchors: HashMap::new() };
+    if options.anchors {
+        dumper.find_repeats(value, &mut HashSet::new());
+    }
     dumper.emitter.set_output_string(&mut out);
     dumper.emitter.set_unicode(true);
     dumper.emitter.set_indent(options.indent);
@@ -80,25 +86,57 @@ struct Dumper<'a> {
     options: &'a DumpOptions,
     /// What belongs at each place where the output has [`STAND_IN_ESCAPED`], be it the user's own text.
     stood_in: VecDeque<String>,
+    /// By address: the anchor, and whether it has been written.
+    anchors: HashMap<usize, (String, bool)>,
 }
 
 impl Dumper<'_> {
+    fn find_repeats(&mut self, value: &Value, seen: &mut HashSet<usize>) {
+        let Some(address) = address(value) else { return };
+        if !seen.insert(address) {
+            let anchor = format!("id{:03}", self.anchors.len() + 1);
+            self.anchors.entry(address).or_insert((anchor, false));
+            return;
+        }
+        let values = value.as_map().into_iter().flat_map(|map| self.entries(map)).map(|(_, item)| item);
+        for item in values.chain(value.items()).collect::<Vec<_>>() {
+            self.find_repeats(item, seen);
+        }
+    }
+
+    fn entries<'v>(&self, map: &'v Map) -> Vec<(&'v Value, &'v Value)> {
+        let mut entries: Vec<_> = map.iter().collect();
+        if self.options.sort_keys {
+            // Keys that have no order stay as they are.
+            let _ = python::sort_by_key(&mut entries, |(key, _)| key);
+        }
+        entries
+    }
+
     fn value(&mut self, value: &Value) -> Result<(), Error> {
+        let anchor = match address(value).and_then(|address| self.anchors.get_mut(&address)) {
+            Some((anchor, true)) => {
+                let alias = Event::alias(anchor);
+                return self.emit(alias);
+            }
+            Some((anchor, written)) => {
+                *written = true;
+                Some(anchor.clone())
+            }
+            None => None,
+        };
         match value {
             Value::List(items) | Value::Tuple(items) => {
                 let style = if self.flows(items.iter()) { SequenceStyle::Flow } else { SequenceStyle::Block };
-                self.emit(Event::sequence_start(None, Some("tag:yaml.org,2002:seq"), true, style))?;
+                self.emit(Event::sequence_start(anchor.as_deref(), Some("tag:yaml.org,2002:seq"), true, style))?;
                 items.iter().try_for_each(|item| self.value(item))?;
                 self.emit(Event::sequence_end())
             }
             Value::Map(map) => {
-                let mut entries: Vec<_> = map.iter().collect();
-                if self.options.sort_keys && python::sort_by_key(&mut entries, |(key, _)| key).is_err() {
-                    entries = map.iter().collect();
-                }
+                let entries = self.entries(map);
                 let style =
                     if self.flows(map.keys().chain(map.values())) { MappingStyle::Flow } else { MappingStyle::Block };
-                self.emit(Event::mapping_start(None, Some("tag:yaml.org,2002:map"), true, style))?;
+                self.emit(Event::mapping_start(anchor.as_deref(), Some("tag:yaml.org,2002:map"), true, style))?;
                 entries.into_iter().try_for_each(|(key, item)| self.value(key).and_then(|()| self.value(item)))?;
                 self.emit(Event::mapping_end())
             }
@@ -163,6 +201,13 @@ impl Dumper<'_> {
 
     fn emit(&mut self, event: Event) -> Result<(), Error> {
         self.emitter.emit(event).map_err(|error| Error::value_error(error.to_string()))
+    }
+}
+
+fn address(value: &Value) -> Option<usize> {
+    match value {
+        Value::Tuple(items) if items.is_empty() => None,
+        _ => value.as_list().map(crate::List::identity).or_else(|| value.as_map().map(Map::identity)),
     }
 }
 

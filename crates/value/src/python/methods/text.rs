@@ -4,6 +4,7 @@ use super::{Call, int, int_or, window};
 use crate::python::print::is_printable;
 use crate::python::sequence::piece;
 use crate::python::{Error, check_size, format, iterate};
+use crate::python::{decode, encode};
 use crate::{Text, Value};
 
 #[rustfmt::skip]
@@ -62,7 +63,9 @@ pub(super) fn call(text: &Text, call: &Call<'_>) -> Result<Value, Error> {
         },
         "center" | "ljust" | "rjust" | "zfill" => pad(text, call).map(made),
         "expandtabs" => call.named(["tabsize"], 0).and_then(|[size]| expand_tabs(text, int_or(size, 8)?)).map(made),
-        "encode" => encode(text, call),
+        "encode" => {
+            codec(call).and_then(|(codec, errors)| encode(text, codec, errors)).map(|bytes| Value::Bytes(bytes.into()))
+        }
         "maketrans" => translation_table(call),
         "translate" => call.positional(1).and_then(|[table]| translate(text, table)).map(made),
         name if name.starts_with("is") => call.positional(0).map(|[]| classify(text, name).into()),
@@ -75,26 +78,7 @@ pub(super) fn call_on_bytes(bytes: &[u8], call: &Call<'_>) -> Result<Value, Erro
         return call.positional(0).map(|[]| bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>().into());
     }
     let (codec, errors) = codec(call)?;
-    let mut out = String::new();
-    let invalid = || match errors {
-        "ignore" => Ok(None),
-        "replace" => Ok(Some(char::REPLACEMENT_CHARACTER)),
-        _ => Err(Error::value_error("the codec can't decode these bytes")),
-    };
-    match codec {
-        Codec::Utf8 => {
-            for chunk in bytes.utf8_chunks() {
-                out.push_str(chunk.valid());
-                out.extend(if chunk.invalid().is_empty() { None } else { invalid()? });
-            }
-        }
-        Codec::UpTo(highest) => {
-            for letter in bytes.iter().map(|byte| char::from(*byte)) {
-                out.extend(if letter <= highest { Some(letter) } else { invalid()? });
-            }
-        }
-    }
-    Ok(out.into())
+    decode(bytes, codec, errors).map(Value::from)
 }
 
 fn split<'a>(text: &'a str, call: &Call<'_>) -> Result<Vec<&'a str>, Error> {
@@ -274,32 +258,9 @@ fn is_decimal(letter: char) -> bool {
     letter.is_numeric() && matches!(letter, '0'..='9' | '\u{660}'..='\u{1099}' | '\u{17e0}'..='\u{1c59}' | '０'..='９')
 }
 
-enum Codec {
-    Utf8,
-    UpTo(char),
-}
-
-fn codec<'a>(call: &Call<'a>) -> Result<(Codec, &'a str), Error> {
-    let [encoding, errors] = call.named(["encoding", "errors"], 0)?;
-    let name = call.optional_text(encoding)?.unwrap_or("utf8");
-    let codec = match name.to_lowercase().replace(['-', '_'], "").as_str() {
-        "utf8" => Codec::Utf8,
-        "ascii" | "usascii" => Codec::UpTo('\x7f'),
-        "latin1" | "iso88591" => Codec::UpTo('\u{ff}'),
-        _ => return Err(Error::value_error(format!("encoding {name} is not supported: use utf-8, ascii or latin-1"))),
-    };
-    Ok((codec, call.optional_text(errors)?.unwrap_or("strict")))
-}
-
-fn encode(text: &str, call: &Call<'_>) -> Result<Value, Error> {
-    let (Codec::UpTo(highest), errors) = codec(call)? else { return Ok(Value::Bytes(text.as_bytes().into())) };
-    let byte = |letter: char| match errors {
-        _ if letter <= highest => Some(Ok(letter as u8)),
-        "ignore" => None,
-        "replace" => Some(Ok(b'?')),
-        _ => Some(Err(Error::value_error("the codec can't encode this text: ordinal not in range"))),
-    };
-    text.chars().filter_map(byte).collect::<Result<_, _>>().map(Value::Bytes)
+fn codec<'a>(call: &Call<'a>) -> Result<(&'a str, &'a str), Error> {
+    let [codec, errors] = call.named(["encoding", "errors"], 0)?;
+    Ok((call.optional_text(codec)?.unwrap_or("utf-8"), call.optional_text(errors)?.unwrap_or("strict")))
 }
 
 fn translation_table(call: &Call<'_>) -> Result<Value, Error> {
