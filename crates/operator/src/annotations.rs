@@ -10,6 +10,10 @@ const PERIOD: &str = "ansible.sdk.operatorframework.io/reconcile-period";
 const VERBOSITY: &str = "ansible.sdk.operatorframework.io/verbosity";
 const KEPT_RUNS: &str = "ansible.sdk.operatorframework.io/max-runner-artifacts";
 
+pub fn is_paused(object: &Value) -> bool {
+    Annotations::of(object).is_paused()
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct Annotations<'a>(&'a Value);
 

@@ -33,14 +33,14 @@ pub mod watches;
 mod work;
 mod workdir;
 
-pub use crate::annotations::PAUSED;
+pub use crate::annotations::{PAUSED, is_paused};
 pub use crate::conditions::Counts;
 pub use crate::operator::{Operator, Signals, cluster_problem};
 pub use crate::options::{ElectionOptions, LogEvents, MetricsOptions, Options, parse_bool, parse_namespaces};
 pub use crate::pod::reap_orphans_if_pid_1;
 pub use crate::project::{Finished, Project, ProjectSource};
 pub use crate::vars::{is_ansible_setting, snake_case};
-pub use crate::work::Gate;
+pub use crate::work::{Gate, Rehearsal};
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// What `ROLECALL_COMMIT` said when this was built.

@@ -102,6 +102,7 @@ impl Project {
         session: &Arc<Session>,
         gate: Gate,
         work_root: &std::path::Path,
+        time_limit: std::time::Duration,
     ) -> (Finished, engine::Secrets) {
         let metadata = |field: &str| object["metadata"][field].as_str().unwrap_or_default();
         let (key, finalizing) =
@@ -112,6 +113,7 @@ impl Project {
             let verbosity = program.verbosity.unwrap_or(Options::default().verbosity);
             program.run(&Job { object, finalizing, session, journal: &journal, work_dir, verbosity, gate: Some(gate) })
         };
+        let alarm = journal.interrupt_after(time_limit);
         let done = std::thread::scope(|scope| {
             let program = self.program(&watch.gvk)?;
             std::thread::Builder::new()
@@ -121,7 +123,14 @@ impl Project {
                 .join()
                 .ok()
         });
-        let done = done.unwrap_or_else(|| Done::failed(Diagnostic::error("rolecall crashed in this run")));
+        alarm.abort();
+        let done = match (done, journal.interruption()) {
+            (_, Some(_)) => {
+                let message = format!("the run passed its time limit of {}", value::duration::format(time_limit));
+                Done::failed(Diagnostic::error(message).at(journal.last_task().and_then(|(_, span)| span).as_ref()))
+            }
+            (done, None) => done.unwrap_or_else(|| Done::failed(Diagnostic::error("rolecall crashed in this run"))),
+        };
         (Finished::new(&watch.gvk.kind, &key, &journal.finish(&done, &mut 0), &done), journal.secrets.clone())
     }
 

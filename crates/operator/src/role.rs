@@ -108,7 +108,7 @@ impl Work for Playbooks {
             hooks: Some(Arc::new(hooks)),
             ..base
         };
-        let report = plan.run(options, &mut Listener { journal, items: Vec::new() });
+        let report = plan.run(options, &mut Listener { journal, gate: job.gate.as_ref(), items: Vec::new() });
         Done { stats: report.stats, requeue_after: None, failure: failure(report), status: Map::new() }
     }
 
@@ -147,7 +147,7 @@ struct RunHooks {
 
 impl Hooks for RunHooks {
     fn permits(&self, effect: Effect) -> bool {
-        self.gate.as_ref().is_none_or(|gate| gate(effect))
+        self.gate.as_ref().is_none_or(|gate| gate.permits(effect))
     }
 
     fn waiting(&self, waiting: bool) {
@@ -169,6 +169,7 @@ impl Hooks for RunHooks {
 /// Passes a run's events on to its journal.
 struct Listener<'a> {
     journal: &'a Journal,
+    gate: Option<&'a Gate>,
     /// What the items of the loop under way had to say.
     items: Vec<String>,
 }
@@ -176,6 +177,7 @@ struct Listener<'a> {
 impl engine::Observer for Listener<'_> {
     fn event(&mut self, event: &Event<'_>) {
         const MAX_ITEMS: usize = 100;
+        self.gate.iter().for_each(|gate| gate.event(event));
         match event {
             Event::TaskStart(info) => {
                 self.journal.task_started(info.role, &info.name(), &info.task.action_name, Some(info.task.span()))

@@ -11,8 +11,14 @@ use crate::explain::Outcome;
 use crate::journal::Journal;
 use crate::workdir::WorkDir;
 
-/// Says whether something with this effect may run.
-pub type Gate = Arc<dyn Fn(engine::Effect) -> bool + Send + Sync>;
+/// Oversees a run that is only a plan.
+pub trait Rehearsal: Send + Sync {
+    /// Whether something with this effect may run.
+    fn permits(&self, effect: engine::Effect) -> bool;
+    fn event(&self, event: &engine::Event<'_>);
+}
+
+pub type Gate = Arc<dyn Rehearsal>;
 
 pub(crate) trait Work: Send + Sync {
     /// Runs to the end on this thread, or until the journal's token is cancelled.

@@ -69,8 +69,19 @@ impl Bench {
         kubeconfig: &Path,
         options: operator::Options,
     ) -> Result<Receiver<Finished>> {
-        let project = sources.load(self.environment(sources, namespace, kubeconfig))?;
         let client = cluster::Client::from_kubeconfig(kubeconfig).map_err(operator::cluster_problem)?;
+        self.start_operator_with(client, sources, namespace, kubeconfig, options)
+    }
+
+    pub(crate) fn start_operator_with(
+        &self,
+        client: cluster::Client,
+        sources: &Sources,
+        namespace: &str,
+        kubeconfig: &Path,
+        options: operator::Options,
+    ) -> Result<Receiver<Finished>> {
+        let project = sources.load(self.environment(sources, namespace, kubeconfig))?;
         let log = Log::open(&LogOptions { destination: Destination::File(self.log_file()), ..LogOptions::default() })
             .map_err(|error| Diagnostic::io("write", &self.log_file(), error))?;
         let (work_root, (sender, runs)) = (Some(self.plane.dir().join("runs")), mpsc::channel());

@@ -1,5 +1,7 @@
 //! A session that asks the server what each write would do, and changes nothing.
 
+use std::collections::HashMap;
+
 use parking_lot::Mutex;
 use value::{Value, value};
 
@@ -20,10 +22,16 @@ pub struct Planned {
     pub after: Option<Value>,
     /// False if the server could not say, because the write builds on an earlier one that was only planned.
     pub certain: bool,
+    /// Which of the plan's writes was the last to this object, counting from 1.
+    pub last_write: usize,
 }
 
 #[derive(Default)]
-pub(super) struct Plan(Vec<Planned>);
+pub(super) struct Plan {
+    objects: Vec<Planned>,
+    places: HashMap<ObjectRef, usize>,
+    writes: usize,
+}
 
 impl Plan {
     /// The object as the run has left it so far, if it has written it.
@@ -37,35 +45,42 @@ impl Plan {
     }
 
     fn find(&self, object: &ObjectRef) -> Option<&Planned> {
-        self.0.iter().find(|planned| planned.object == *object)
+        self.places.get(object).map(|place| &self.objects[*place])
     }
 
     fn makes_namespace(&self, name: &str) -> bool {
         let is_it = |object: &ObjectRef| object.resource.kind == "Namespace" && object.key.name() == name;
-        self.0.iter().any(|planned| is_it(&planned.object) && planned.before.is_none())
+        self.objects.iter().any(|planned| is_it(&planned.object) && planned.before.is_none())
     }
 
-    fn add(&mut self, step: Planned) {
-        match self.0.iter_mut().find(|planned| planned.object == step.object) {
-            Some(planned) => (planned.after, planned.certain) = (step.after, planned.certain && step.certain),
-            None => self.0.push(step),
+    fn add(&mut self, object: ObjectRef, before: Option<Value>, after: Option<Value>, certain: bool) {
+        self.writes += 1;
+        let place = *self.places.entry(object.clone()).or_insert(self.objects.len());
+        let certain = certain && self.objects.get(place).is_none_or(|earlier| earlier.certain);
+        let planned = Planned { object, before, after, certain, last_write: self.writes };
+        match self.objects.get_mut(place) {
+            Some(earlier) => *earlier = planned,
+            None => self.objects.push(planned),
         }
     }
 }
 
 impl Session {
-    /// Every write is a dry run, which later reads by name take for real. What is created names `owner`, if one is given.
-    pub fn plan(client: &Client, owner: Option<&Value>) -> Result<Self> {
-        let owner = owner.map(|owner| {
-            let text = |field: &Value| field.as_str().unwrap_or_default().to_owned();
-            let (resource, metadata) =
-                (client.resource(&text(&owner["apiVersion"]), &text(&owner["kind"]))?, &owner["metadata"]);
-            let object = resource.at(&text(&metadata["namespace"]), &text(&metadata["name"])).to_ref();
-            // A resource that is not in the cluster yet has no uid, and a reference needs one.
-            let uid = metadata["uid"].as_str().unwrap_or("00000000-0000-0000-0000-000000000000").into();
-            Ok::<_, Error>(Identity { object, uid })
-        });
-        Ok(Self { owner: owner.transpose()?, plan: Some(Mutex::default()), ..client.session() })
+    /// Every write is a dry run, which later reads by name take for real.
+    pub fn plan(client: &Client) -> Self {
+        Self { plan: Some(Mutex::default()), ..client.session() }
+    }
+
+    /// What is created from now on names this object as its owner.
+    pub fn own(&mut self, address: ObjectRef, object: &Value) {
+        // An object that the server could not check has no uid, and a reference needs one.
+        let uid = object["metadata"]["uid"].as_str().unwrap_or("00000000-0000-0000-0000-000000000000").into();
+        self.owner = Some(Identity { object: address, uid });
+    }
+
+    /// How many writes have been planned.
+    pub fn planned_writes(&self) -> usize {
+        self.plan.as_ref().map_or(0, |plan| plan.lock().writes)
     }
 
     /// If so, nothing that is written will ever happen, so it is no use waiting for it.
@@ -75,7 +90,7 @@ impl Session {
 
     /// One entry for each object written, in order, whether or not the write would change it.
     pub fn planned(&self) -> Vec<Planned> {
-        self.plan.as_ref().map(|plan| plan.lock().0.clone()).unwrap_or_default()
+        self.plan.as_ref().map(|plan| plan.lock().objects.clone()).unwrap_or_default()
     }
 
     pub(super) fn plan_write(&self, plan: &Mutex<Plan>, write: Write<'_>) -> Result<Value> {
@@ -110,7 +125,7 @@ impl Session {
         };
         let name = answer["metadata"]["name"].as_str().filter(|_| at.name.is_empty()).unwrap_or(at.name);
         let object = ObjectRef { resource: at.resource.clone(), key: Key::new(at.namespace, name) };
-        plan.lock().add(Planned { object, before, after, certain });
+        plan.lock().add(object, before, after, certain);
         Ok(answer)
     }
 

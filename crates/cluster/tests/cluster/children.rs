@@ -71,7 +71,7 @@ fn a_watch_streams_until_the_run_ends_and_then_the_token_is_void() {
 #[test]
 fn a_plans_children_may_only_read() {
     let rig = rig();
-    let session = Session::plan(rig.cache.client(), None).unwrap();
+    let session = Session::plan(rig.cache.client());
     let kubeconfig = session.kubeconfig().unwrap();
     assert!(run(&rig, &kubeconfig, "create configmap new").unwrap_err().contains("a plan changes nothing"));
     assert_eq!(run(&rig, &kubeconfig, "get configmaps -o name").unwrap(), "");

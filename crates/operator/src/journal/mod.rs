@@ -164,6 +164,15 @@ impl Journal {
         self.session.cancel();
     }
 
+    /// Unless the alarm is aborted first.
+    pub(crate) fn interrupt_after(self: &Arc<Self>, limit: Duration) -> tokio::task::JoinHandle<()> {
+        let journal = self.clone();
+        cluster::runtime().spawn(async move {
+            tokio::time::sleep(limit).await;
+            tokio::task::spawn_blocking(move || journal.interrupt(Interruption::TimeLimit(limit)));
+        })
+    }
+
     pub(crate) fn interruption(&self) -> Option<Interruption> {
         self.state.lock().interruption
     }

@@ -57,13 +57,7 @@ impl Reconcile<'_> {
     }
 
     fn work(&self, job: &Job<'_>) -> Done {
-        let alarm = self.shared.options.run_timeout.map(|limit| {
-            let journal = job.journal.clone();
-            cluster::runtime().spawn(async move {
-                tokio::time::sleep(limit).await;
-                tokio::task::spawn_blocking(move || journal.interrupt(Interruption::TimeLimit(limit)));
-            })
-        });
+        let alarm = self.shared.options.run_timeout.map(|limit| job.journal.interrupt_after(limit));
         let done = catch_unwind(AssertUnwindSafe(|| self.program.run(job)));
         alarm.iter().for_each(tokio::task::JoinHandle::abort);
         let cut_short = |why: String| match job.journal.last_task() {

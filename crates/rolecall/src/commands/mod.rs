@@ -58,7 +58,7 @@ impl Command {
             Self::Dev(args) => dev::run(&args),
             Self::Play(args) => play::run(&args),
             Self::Check(args) => check::run(&args),
-            Self::Plan(args) => plan::run(&args),
+            Self::Plan(args) => plan::run(args),
             Self::Explain(args) => explain::run(&args),
             Self::Test(args) => test::run(args),
             Self::New(args) => scaffold::new(&args),

@@ -98,7 +98,7 @@ fn steps(context: &Context<'_>, case: &Case, runner: &mut Runner<'_>, runs: &mut
 }
 
 /// Deletes the case's resources while the operator can still run their finalizers, and then all else that it made.
-fn tear_down(context: &Context<'_>, runner: &Runner<'_>) -> Result<()> {
+pub(super) fn tear_down(context: &Context<'_>, runner: &Runner<'_>) -> Result<()> {
     let api = runner.api;
     let mut resources = Vec::new();
     for watch in &context.sources.watches {
@@ -114,6 +114,7 @@ fn tear_down(context: &Context<'_>, runner: &Runner<'_>) -> Result<()> {
     }
     // A Namespace takes many seconds to go. What lies in the case's own goes with it.
     let inside = format!("/namespaces/{}/", runner.namespace);
-    let outside: Vec<Address> = runner.created.iter().rev().filter(|made| !made.path.contains(&inside)).cloned().collect();
+    let outside: Vec<Address> =
+        runner.created.iter().rev().filter(|made| !made.path.contains(&inside)).cloned().collect();
     outcome.and(objects::delete_and_wait(api, &outside, context.timeout))
 }

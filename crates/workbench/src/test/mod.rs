@@ -1,6 +1,7 @@
 //! `rolecall test`: each case in a namespace of its own, against an operator that has only the project's rights.
 
 mod case;
+mod faults;
 mod junit;
 mod rights;
 mod second_run;
@@ -75,7 +76,11 @@ pub fn test(options: &TestOptions) -> Result<bool> {
     let mut outcomes = Vec::new();
     for (index, case) in cases.into_iter().enumerate() {
         let outcome = Outcome::of(case.name.clone(), || case::run(&context, case, &format!("test-{}", index + 1)))?;
+        let sweep = options.faults && !outcome.failed();
         outcomes.push(outcome);
+        if sweep {
+            outcomes.push(Outcome::of(format!("{} under faults", case.name), || faults::sweep(&context, case))?);
+        }
     }
 
     let failed = outcomes.iter().filter(|outcome| outcome.failed()).count();
