@@ -6,5 +6,5 @@ use engine::Registry;
 
 /// Every module and lookup.
 pub fn registry() -> Registry {
-    Registry::new()
+    Registry::new().with_modules(kubernetes::MODULES).with_lookups(kubernetes::LOOKUPS)
 }

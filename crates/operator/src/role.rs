@@ -6,6 +6,7 @@ use cluster::Session;
 use engine::{
     Config, Effect, Ending, Event, FailedTask, Hooks, Plan, Registry, Report, RunOptions, Status, TaskResult,
 };
+use modules::kubernetes::Kubernetes;
 use value::{Diagnostic, Map, Value};
 
 use crate::ProjectSource;
@@ -97,6 +98,7 @@ impl Work for Playbooks {
             work_dir: job.work_dir.clone(),
             gate: job.gate.clone(),
         };
+        let kubernetes = Arc::new(Kubernetes::new(job.session.clone()));
         let options = RunOptions {
             extra_vars,
             weak_vars: Map::new().with("meta", meta),
@@ -104,12 +106,17 @@ impl Work for Playbooks {
             work_dir: matches!(playbook.target, engine::Target::Role(_)).then(|| job.work_dir.path()),
             cancel: journal.cancel.clone(),
             secrets: journal.secrets.clone(),
-            extensions: engine::Extensions::default().with(job.session.clone()),
+            extensions: engine::Extensions::default().with(kubernetes.clone()),
             hooks: Some(Arc::new(hooks)),
             ..base
         };
         let report = plan.run(options, &mut Listener { journal, gate: job.gate.as_ref(), items: Vec::new() });
-        Done { stats: report.stats, requeue_after: None, failure: failure(report), status: Map::new() }
+        Done {
+            stats: report.stats,
+            requeue_after: kubernetes.requeue_after(),
+            failure: failure(report),
+            status: Map::new(),
+        }
     }
 
     fn problems(&self) -> Vec<Diagnostic> {

@@ -130,6 +130,6 @@ impl Shared {
             requests: requests.collect(),
             lease: self.lease.clone().map(|name| (name, self.leading.load(Relaxed))),
         };
-        snapshot.render()
+        snapshot.render() + &modules::kubernetes::role_metrics()
     }
 }

@@ -31,7 +31,7 @@ pub(super) struct Discovery {
 }
 
 impl Client {
-    /// Finds a kind by its name, plural, singular or short name. `v1` also searches every group with that version.
+    /// Finds a kind by its name, plural, singular or short name. A bare version searches every group that has it.
     pub fn resource(&self, api_version: &str, kind: &str) -> Result<Arc<Resource>> {
         match self.known_resource(api_version, kind) {
             Some(resource) => Ok(resource),
@@ -48,9 +48,9 @@ impl Client {
     pub(crate) fn known_resource(&self, api_version: &str, kind: &str) -> Option<Arc<Resource>> {
         let catalog = self.shared.discovery.catalog.read();
         catalog.get(api_version).and_then(|resources| search(resources.iter(), kind)).or_else(|| {
-            let others = catalog.values().flatten().filter(|resource| resource.version == "v1");
+            let others = catalog.values().flatten().filter(|resource| resource.version == api_version);
             // While the core group is missing from the catalog, another group's kind must not stand in for its own.
-            (api_version == "v1" && catalog.contains_key("v1")).then(|| search(others, kind))?
+            (!api_version.contains('/') && catalog.contains_key("v1")).then(|| search(others, kind))?
         })
     }
 
