@@ -56,6 +56,11 @@ impl Write<'_> {
         digest((self.digest(), (!blind_to_status).then_some(version)))
     }
 
+    /// If so, a new version in the answer is someone else's, and followers must hear of it.
+    fn asks_nothing_of(self, object: &Value) -> bool {
+        matches!(self.verb, Verb::Patch(kind @ (Patch::Strategic | Patch::Merge)) if holds(object, self.body, kind == Patch::Strategic))
+    }
+
     /// The patches that would only repeat a create: its answer already holds all that they would set.
     fn repeats(self, answer: &Value) -> impl Iterator<Item = Self> {
         // Lists are replaced or merged whole, and a built-in kind's items get the same defaults either way.
@@ -86,10 +91,10 @@ impl Run {
         if let Some(basis) = basis.as_ref().filter(|basis| self.is_harmless(write, id, basis.version)) {
             return Ok(Answer::remembered(basis.value.clone()));
         }
-        let before = basis.map(|basis| basis.version);
+        let before = basis.as_ref().map(|basis| basis.version);
         let answer = match self.owner.is_at(at) {
             true => self.write_owner(write, before, send),
-            false => self.write_other(write, id, before, send),
+            false => self.write_other(write, id, basis, send),
         };
         if answer.as_ref().is_err_and(|error| error.code().is_none_or(|code| code >= 500)) {
             self.in_the_dark.store(true, Ordering::SeqCst);
@@ -147,10 +152,11 @@ impl Run {
         &self,
         write: Write<'_>,
         id: u64,
-        before: Option<u64>,
+        basis: Option<LastRead>,
         send: impl FnOnce() -> Result<String>,
     ) -> Result<(Value, u64)> {
-        let at = write.at;
+        let (at, before) = (write.at, basis.as_ref().map(|basis| basis.version));
+        let idle = basis.is_some_and(|basis| write.asks_nothing_of(&basis.value));
         // A generated name is not known in time to hear of the object's events, so such an object is not remembered.
         let key = (!at.name.is_empty()).then(|| self.hold(at, id).1);
         let table = self.table(at.resource, at.namespace);
@@ -175,7 +181,8 @@ impl Run {
             _ => Vec::new(),
         };
         table.with(|state, effects| {
-            let ours = note_write(state, self.owner.id, write.at, Some(write.verb), text, effects);
+            let mark = note_write(state, write.at, Some(write.verb), text).filter(|_| !idle);
+            state.authors.finish(self.owner.id, mark, effects);
             if let Some(sighting) = &sighting {
                 self.adopt(&table, state, &sighting.claims);
             }
@@ -184,7 +191,7 @@ impl Run {
             entry.busy -= 1;
             match sighting {
                 Some(mut sighting) => {
-                    sighting.written_by = ours.then_some(self.owner.id);
+                    sighting.written_by = mark.map(|_| self.owner.id);
                     entry.answered(key, sighting, effects);
                     if let Some(known) = entry.known.as_mut().filter(|known| known.version == version) {
                         harmless.iter().for_each(|request| known.remember(*request));
@@ -233,23 +240,17 @@ impl OwnerState {
         if let Some(table) = table {
             table.with(|state, effects| {
                 state.objects.get_mut(self.key()).into_iter().for_each(|entry| entry.distrust());
-                note_write(state, self.id, at, None, answer.as_deref().ok(), effects);
+                let mark = note_write(state, at, None, answer.as_deref().ok());
+                state.authors.finish(self.id, mark, effects);
             });
         }
         answer
     }
 }
 
-/// Lets lists and followers know of a write. Returns whether the answer's version is this write's doing.
-fn note_write(
-    state: &mut State,
-    owner: u64,
-    at: At<'_>,
-    verb: Option<Verb<'_>>,
-    answer: Option<&str>,
-    effects: &mut Effects,
-) -> bool {
-    let mark = answer.map(Json).and_then(|answer| {
+/// Lets lists know of a write. Returns what its event will be known by, if the answer's version is this write's doing.
+fn note_write(state: &mut State, at: At<'_>, verb: Option<Verb<'_>>, answer: Option<&str>) -> Option<u64> {
+    answer.map(Json).and_then(|answer| {
         let meta = Meta::of(answer);
         if meta.name.is_empty() || !at.is_whole() {
             state.lists.written(&Meta { name: at.name.into(), namespace: at.namespace.into(), ..Meta::default() });
@@ -268,7 +269,5 @@ fn note_write(
         };
         let writers = meta.last_writers();
         (writers.is_empty() || writers.iter().any(|writer| writer == manager)).then_some(meta.version)
-    });
-    state.authors.finish(owner, mark, effects);
-    mark.is_some()
+    })
 }

@@ -112,6 +112,20 @@ fn a_run_sees_its_own_writes_in_a_list_and_is_not_rerun_for_them() {
 }
 
 #[test]
+fn anothers_change_is_not_lost_in_the_answer_to_a_patch_that_changed_nothing() {
+    let (rig, owner) = watching();
+    let (kind, session) = (rig.kind("ConfigMap"), owner.session());
+    let at = kind.at(rig.namespace(), "shared").unowned();
+    rig.proxy.hold_events("");
+    session.create(at, &value!({"metadata": {"name": "shared"}, "data": {"ours": "a", "doomed": "b"}})).unwrap();
+    session.read(at).unwrap();
+    rig.sandbox.patch("ConfigMap", "shared", json!({"data": {"doomed": null}}));
+    session.patch(at, Patch::Merge, &value!({"data": {"ours": "a"}})).unwrap();
+    rig.proxy.release_events();
+    assert_eq!(rig.reason(), "ConfigMap shared changed");
+}
+
+#[test]
 fn what_the_last_run_did_not_read_is_no_longer_followed() {
     let (rig, owner) = watching();
     names(&rig, &owner, "color=red");

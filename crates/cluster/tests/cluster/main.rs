@@ -3,6 +3,7 @@
 mod children;
 mod discovery;
 mod following;
+mod interleaving;
 mod ownership;
 mod recovery;
 mod remembering;

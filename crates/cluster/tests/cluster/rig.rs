@@ -79,6 +79,11 @@ impl<'a> Rig<'a> {
         }
     }
 
+    /// Whether a run has been asked for since this was last called.
+    pub(crate) fn is_due(&self) -> bool {
+        self.events.try_iter().filter(|event| matches!(event, Event::Run(..))).count() > 0
+    }
+
     #[track_caller]
     pub(crate) fn trigger(&self) -> Trigger {
         match self.event() {
