@@ -212,5 +212,9 @@ impl Candidate {
 
 /// A shard's Lease is named after its selector, so that replicas of one shard share it and other shards do not.
 fn lease_name(id: &str, shard: &str) -> String {
-    if shard.is_empty() { id.to_owned() } else { format!("{id}-{}", hex::encode(&Sha256::digest(shard)[..4])) }
+    if shard.is_empty() {
+        id.to_owned()
+    } else {
+        format!("{id}-{}", hex::encode(&Sha256::digest(shard.replace(' ', ""))[..4]))
+    }
 }

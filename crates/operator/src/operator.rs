@@ -44,12 +44,13 @@ impl Operator {
             options.election.as_ref().map(|election| Candidate::new(election, &options.label_selector, &client, &log));
         let candidate = candidate.transpose()?;
         let lease = candidate.as_ref().map(|candidate| candidate.name.clone());
-        let shared = Shared::new(client, options, log, lease).map_err(no_thread)?;
+        let shared = Shared::new(client, options, log, lease, project.pod_namespace()).map_err(no_thread)?;
         let (sender, receiver) = mpsc::channel();
         let ends = (sender.clone(), Mutex::new(receiver));
         let mut operator = Self { shared: shared.clone(), election: None, beacon: None, ends, servers: Vec::new() };
         shared.adopt(&project);
         shared.client.resource("v1", "ConfigMap").map_err(cluster_problem)?;
+        check_selector(&shared, &project)?;
         operator.listen(&project)?;
         let Some(candidate) = candidate else {
             shared.lead();
@@ -192,6 +193,24 @@ pub fn cluster_problem(error: cluster::Error) -> Diagnostic {
     let mut problem = Diagnostic::error(error.to_string());
     problem.hint = error.hint().map(str::to_owned);
     problem
+}
+
+/// Lets the server judge the shard's selector, by a list that no resource can be in.
+fn check_selector(shared: &Shared, project: &Project) -> Result<(), Diagnostic> {
+    let Options { label_selector, namespaces, .. } = &shared.options;
+    let mut kinds = project.watches().map(|watch| &watch.gvk).filter(|_| !label_selector.is_empty());
+    let Some(resource) = kinds.find_map(|gvk| shared.client.resource(&gvk.api_version(), &gvk.kind).ok()) else {
+        return Ok(());
+    };
+    let query =
+        resource.all(namespaces.first().map_or("", String::as_str)).labels(label_selector).fields("metadata.name=_");
+    match shared.client.session().list(query) {
+        Err(error) if error.code() == Some(400) => {
+            Err(Diagnostic::error(format!("--watch-label-selector is not valid: {error}"))
+                .hint("write it like `shard=east`"))
+        }
+        _ => Ok(()),
+    }
 }
 
 fn announce(project: &Project, options: &Options, log: &Log) {

@@ -14,7 +14,7 @@ pub(crate) fn host_name() -> String {
     rustix::system::uname().nodename().to_string_lossy().into_owned()
 }
 
-/// As PID 1, forks: the parent stays behind to reap orphans and pass on signals, and exits as the child does.
+/// As PID 1 or a subreaper, forks: the parent stays behind to reap orphans and pass on signals, and exits as the child does.
 /// Returns in the child, and at once in any other process.
 ///
 /// One process cannot do both jobs, because waiting for any child would steal the exit status of a task's command.
@@ -22,7 +22,7 @@ pub(crate) fn host_name() -> String {
 /// # Safety
 /// No other thread may have been started.
 pub unsafe fn reap_orphans_if_pid_1() -> io::Result<()> {
-    if std::process::id() != 1 {
+    if std::process::id() != 1 && !is_subreaper() {
         return Ok(());
     }
     // SAFETY: the process has one thread, so the child may do anything, and each pointer is to a live local.
@@ -50,4 +50,11 @@ pub unsafe fn reap_orphans_if_pid_1() -> io::Result<()> {
             }
         }
     }
+}
+
+fn is_subreaper() -> bool {
+    #[cfg(target_os = "linux")]
+    return rustix::process::child_subreaper().is_ok_and(|setting| setting.is_some());
+    #[cfg(not(target_os = "linux"))]
+    false
 }

@@ -138,6 +138,11 @@ impl Project {
         self.programs.iter().find(|program| program.watch.gvk == *gvk)
     }
 
+    /// Where the operator itself runs, if that is in a Pod.
+    pub(crate) fn pod_namespace(&self) -> Option<String> {
+        self.variable("POD_NAMESPACE").or_else(crate::pod::namespace)
+    }
+
     pub(crate) fn variable(&self, name: &str) -> Option<String> {
         self.env.get(name).filter(|value| !value.is_empty()).map(str::to_owned)
     }

@@ -111,12 +111,12 @@ impl Work for Playbooks {
             ..base
         };
         let report = plan.run(options, &mut Listener { journal, gate: job.gate.as_ref(), items: Vec::new() });
-        Done {
-            stats: report.stats,
-            requeue_after: kubernetes.requeue_after(),
-            failure: failure(report),
-            status: Map::new(),
+        let (stats, mut failure) = (report.stats, failure(report));
+        for cause in failure.iter_mut().flat_map(|failure| &mut failure.causes) {
+            let note = vars::renaming_note(&self.watch, &job.object["spec"], &cause.message);
+            cause.notes.extend(note);
         }
+        Done { stats, failure, requeue_after: kubernetes.requeue_after(), status: Map::new() }
     }
 
     fn problems(&self) -> Vec<Diagnostic> {

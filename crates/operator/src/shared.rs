@@ -24,6 +24,7 @@ pub(crate) struct Shared {
     pub(crate) log: Log,
     pub(crate) options: Options,
     pub(crate) work_root: PathBuf,
+    pub(crate) pod_namespace: Option<String>,
     pub(crate) pool: Arc<Pool<Id, Reason>>,
     pub(crate) history: Mutex<History>,
     /// The runs under way.
@@ -36,7 +37,13 @@ pub(crate) struct Shared {
 }
 
 impl Shared {
-    pub(crate) fn new(client: Client, options: Options, log: Log, lease: Option<String>) -> std::io::Result<Arc<Self>> {
+    pub(crate) fn new(
+        client: Client,
+        options: Options,
+        log: Log,
+        lease: Option<String>,
+        pod_namespace: Option<String>,
+    ) -> std::io::Result<Arc<Self>> {
         let myself = Arc::new(std::sync::OnceLock::<Weak<Self>>::new());
         let handler = Arc::clone(&myself);
         let pool = Pool::start(
@@ -65,6 +72,7 @@ impl Shared {
             options,
             pool,
             lease,
+            pod_namespace,
         });
         myself.get_or_init(|| Arc::downgrade(&shared));
         Ok(shared)

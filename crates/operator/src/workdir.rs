@@ -13,18 +13,16 @@ use value::Diagnostic;
 
 use crate::watches::Gvk;
 
-/// Where `ansible-operator` has the directories or, if we may not write there, the next best place.
-/// `/dev/shm` stays writable in a container with a read-only root and no volumes.
+/// Where `ansible-operator` has the directories (`TMPDIR` moves them) or, if we may not write there, the next best
+/// place. `/dev/shm` stays writable in a container with a read-only root and no volumes.
 pub(crate) fn default_root() -> PathBuf {
-    let roots =
-        ["/tmp".into(), std::env::temp_dir(), "/dev/shm".into()].map(|base| base.join("ansible-operator/runner"));
+    let [usual, memory] = [std::env::temp_dir(), "/dev/shm".into()].map(|base| base.join("ansible-operator/runner"));
     let own = std::env::temp_dir().join(format!("ansible-operator-{}/runner", rustix::process::geteuid().as_raw()));
-    let [contract, temporary, memory] = roots;
     let can_make = |root: &PathBuf| {
         let nearest = root.ancestors().find(|dir| dir.exists());
         nearest.is_some_and(|dir| access(dir, Access::WRITE_OK | Access::EXEC_OK).is_ok())
     };
-    [contract.clone(), temporary, own, memory].into_iter().find(can_make).unwrap_or(contract)
+    [usual.clone(), own, memory].into_iter().find(can_make).unwrap_or(usual)
 }
 
 /// The directories of one kind.

@@ -25,7 +25,7 @@ impl Beacon {
     pub(crate) fn new(port: u16, project: &Project) -> Self {
         Self {
             host: project.variable("POD_NAME").unwrap_or_else(pod::host_name),
-            namespace: pod::namespace().or_else(|| project.variable("POD_NAMESPACE")),
+            namespace: project.pod_namespace(),
             port,
             kinds: project.watches().map(|watch| format!("{}.{}", watch.gvk.kind, watch.gvk.group)).collect(),
         }

@@ -187,6 +187,7 @@ impl Reconcile<'_> {
         let period = Annotations::of(&head).period().map_err(|message| self.could_not_start(&head, message))?;
         if let Some(name) = finalizer.filter(|_| !is_held) {
             self.set_finalizer(name, true)?;
+            self.warn_of_own_namespace();
         }
         self.record_start(&head, reasons.iter().any(Reason::is_metadata_edit))?;
         let object = self.object_to_run(&head)?;
@@ -265,6 +266,14 @@ impl Reconcile<'_> {
         });
         let what = if wanted { "add the finalizer" } else { "remove the finalizer" };
         updated.map(drop).map_err(|error| self.failed_to(what, &error))
+    }
+
+    fn warn_of_own_namespace(&self) {
+        const WARNING: &str = "A resource with a finalizer is in the operator's own namespace, whose deletion would hang; \
+                               delete the resources before the namespace";
+        if self.shared.pod_namespace.as_deref() == Some(self.key().namespace()) && self.shared.log.is_first(WARNING) {
+            self.line(Level::Warn, WARNING);
+        }
     }
 
     fn warn_of_surprises(&mut self, object: &Value) {

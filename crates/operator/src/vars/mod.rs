@@ -146,6 +146,18 @@ pub(crate) fn surprises(watch: &Watch, spec: &Value) -> Vec<String> {
     found
 }
 
+/// What to add to an error that speaks of a key of `spec` as it was before it was converted.
+pub(crate) fn renaming_note(watch: &Watch, spec: &Value, error: &str) -> Option<String> {
+    let quoted = error.split(['\'', '`']).skip(1).step_by(2).filter(|_| watch.snake_case_parameters);
+    quoted.filter(|word| snake_case(word) != *word).find_map(|word| {
+        let path = search(spec, "", &|key, _| key == word)?;
+        Some(format!(
+            "spec{path} reaches the role as `{}`, unless the watch has `snakeCaseParameters: false`",
+            snake_case(word)
+        ))
+    })
+}
+
 /// The path of the first value that passes `test`, which also gets the value's key.
 fn search(value: &Value, key: &str, test: &dyn Fn(&str, &Value) -> bool) -> Option<String> {
     match value {

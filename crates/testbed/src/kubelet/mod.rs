@@ -1,9 +1,10 @@
-//! A stand-in kubelet for our own tests, which a real API server asks for `exec` and logs.
+//! A stand-in kubelet for our own tests, which a real API server asks for `exec`, logs and port forwards.
 //!
 //! A container is a directory, and its commands are ordinary processes of this machine. Only the Pods made here are
 //! served, and their names cannot be guessed.
 
 mod exec;
+mod forward;
 mod spdy;
 
 use std::collections::HashMap;
@@ -30,6 +31,7 @@ struct Containers {
     pod: String,
     directories: HashMap<String, PathBuf>,
     logs: Mutex<HashMap<(String, bool), String>>,
+    exposed: Mutex<Vec<u16>>,
 }
 
 impl LivePod {
@@ -41,7 +43,8 @@ impl LivePod {
         let directories: HashMap<_, _> =
             containers.iter().map(|container| ((*container).to_owned(), files.dir().join(container))).collect();
         directories.values().for_each(|directory| std::fs::create_dir(directory).unwrap());
-        let shared = Arc::new(Containers { pod: name.clone(), directories, logs: Mutex::default() });
+        let shared =
+            Arc::new(Containers { pod: name.clone(), directories, logs: Mutex::default(), exposed: Mutex::default() });
 
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
         let (identity, served) = (Identity::self_signed(&["127.0.0.1"]).unwrap(), shared.clone());
@@ -54,6 +57,11 @@ impl LivePod {
     /// Where the container's commands start.
     pub fn directory(&self, container: &str) -> &Path {
         &self.containers.directories[container]
+    }
+
+    /// Makes a loopback port of this machine one of the Pod's.
+    pub fn expose(&self, port: u16) {
+        self.containers.exposed.lock().push(port);
     }
 
     pub fn set_log(&self, container: &str, text: &str) {
@@ -95,12 +103,21 @@ impl Containers {
             ["", action, _, pod, container] if pod == self.pod => {
                 self.directories.get(container).map(|directory| (action, container, directory))
             }
+            ["", "portForward", _, pod] if pod == self.pod => return self.forward(request, &query),
             _ => None,
         };
         match route {
             Some(("exec", _, directory)) => exec::accept(request, directory, &query),
             Some(("containerLogs", container, _)) => self.log(container, &query),
             _ => serve::respond(StatusCode::NOT_FOUND, "text/plain", "no such container"),
+        }
+    }
+
+    fn forward(&self, request: Request, query: &[(String, String)]) -> Response {
+        let port = query.iter().find(|(name, _)| name == "port").and_then(|(_, port)| port.parse().ok());
+        match port.filter(|port| self.exposed.lock().contains(port)) {
+            Some(port) => forward::accept(request, port),
+            None => serve::respond(StatusCode::NOT_FOUND, "text/plain", "no such port"),
         }
     }
 
