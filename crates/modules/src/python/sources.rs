@@ -1,0 +1,159 @@
+//! Who provides a module or plugin that is not built in, as far as the files tell without running Python.
+
+use std::path::{Path, PathBuf};
+
+use engine::PluginDirs;
+use template::PluginKind;
+use value::Text;
+
+use crate::os::paths;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Provider {
+    /// A file of the project, or of a collection that it has at hand.
+    Project(PathBuf),
+    /// A collection that is not at hand. It may be installed with Python's packages.
+    Collection(String),
+    /// ansible-core itself.
+    Core,
+}
+
+/// The modules of ansible-core that are not built in.
+const CORE_MODULES: &str = "apt apt_key apt_repository assemble cron deb822_repository debconf dnf dnf5 dpkg_selections expect fetch \
+    getent group hostname iptables known_hosts mount_facts package package_facts pip reboot rpm_key service service_facts \
+    subversion systemd systemd_service sysvinit user wait_for_connection yum yum_repository";
+
+/// Modules that Ansible still finds by the short names that they had before collections.
+const MOVED_MODULES: [(&str, &str); 8] = [
+    ("amazon.aws", "aws_s3 aws_caller_info cloudformation route53 s3_bucket"),
+    ("ansible.posix", "acl authorized_key mount patch synchronize sysctl"),
+    (
+        "community.crypto",
+        "acme_account acme_certificate certificate_complete_chain get_certificate openssh_cert openssh_keypair openssl_certificate \
+         openssl_certificate_info openssl_csr openssl_csr_info openssl_dhparam openssl_pkcs12 openssl_privatekey \
+         openssl_privatekey_info openssl_publickey x509_crl",
+    ),
+    (
+        "community.general",
+        "archive consul_kv htpasswd ini_file java_cert java_keystore keycloak_client keycloak_group ldap_entry mail make read_csv \
+         redis slack terraform xml",
+    ),
+    ("community.mysql", "mysql_db mysql_info mysql_query mysql_replication mysql_user mysql_variables"),
+    ("community.okd", "k8s_auth"),
+    (
+        "community.postgresql",
+        "postgresql_db postgresql_ext postgresql_info postgresql_owner postgresql_ping postgresql_privs postgresql_query \
+         postgresql_schema postgresql_set postgresql_table postgresql_user",
+    ),
+    ("kubernetes.core", "helm helm_info helm_plugin helm_plugin_info helm_repository"),
+];
+
+/// Collections whose modules we know in full, with those that are not built in. Any other name there is a slip.
+const KNOWN_COLLECTIONS: [(&str, &str); 3] =
+    [("operator_sdk.util", ""), ("community.kubernetes", KUBERNETES_MODULES), ("kubernetes.core", KUBERNETES_MODULES)];
+const KUBERNETES_MODULES: &str = "helm helm_info helm_plugin helm_plugin_info helm_pull helm_registry_auth helm_repository helm_template \
+    k8s_auth k8s_drain k8s_rollback k8s_taint";
+
+const CORE_LOOKUPS: &str = "config inventory_hostnames";
+const MOVED_LOOKUPS: [(&str, &str); 3] = [
+    ("amazon.aws", "aws_secret aws_ssm"),
+    ("community.general", "consul_kv dig dnstxt etcd filetree passwordstore redis"),
+    ("community.hashi_vault", "hashi_vault"),
+];
+
+/// `collections` is the keyword of that name.
+pub fn provider_of_module(dirs: &PluginDirs, collections: &[Text], name: &str) -> Option<Provider> {
+    let in_collection = |collection: &str, short: &str| {
+        let at_hand =
+            ["modules", "action"].iter().find_map(|kind| file_named(&collection_dirs(dirs, collection, kind), short));
+        let known = KNOWN_COLLECTIONS.iter().find(|(known, _)| *known == collection);
+        let may_exist = known.is_none_or(|(_, modules)| lists(modules, short)) && !is_core(collection);
+        at_hand.map(Provider::Project).or(may_exist.then(|| Provider::Collection(collection.to_owned())))
+    };
+    let (collection, short) = split(name);
+    if let Some(collection) = collection {
+        return in_collection(collection, short);
+    }
+    let listed: Vec<Provider> = collections.iter().filter_map(|collection| in_collection(collection, short)).collect();
+    let at_hand = listed.iter().find(|provider| matches!(provider, Provider::Project(_))).cloned();
+    at_hand
+        .or_else(|| file_named(&dirs.modules, short).map(Provider::Project))
+        .or_else(|| installed(CORE_MODULES, &MOVED_MODULES, short))
+        .or(listed.into_iter().next())
+}
+
+pub fn provider_of_lookup(dirs: &PluginDirs, name: &str) -> Option<Provider> {
+    match split(name) {
+        (None, short) => file_named(&dirs.lookups, short)
+            .map(Provider::Project)
+            .or_else(|| installed(CORE_LOOKUPS, &MOVED_LOOKUPS, short)),
+        (Some(collection), short) => {
+            let at_hand = file_named(&collection_dirs(dirs, collection, "lookup"), short);
+            Some(at_hand.map_or_else(|| Provider::Collection(collection.to_owned()), Provider::Project))
+        }
+    }
+}
+
+/// A file is taken to define a filter or test if it has that name in quotes, or as a keyword argument.
+pub fn provider_of_plugin(dirs: &PluginDirs, kind: PluginKind, name: &str) -> Option<Provider> {
+    let (collection, short) = split(name);
+    let places = collection.map_or_else(
+        || plugin_dirs(dirs, kind).to_vec(),
+        |collection| collection_dirs(dirs, collection, kind.as_str()),
+    );
+    let marks = [format!("'{short}':"), format!("\"{short}\":"), format!("({short}="), format!(",{short}=")];
+    let defines = |path: &PathBuf| {
+        let source = std::fs::read_to_string(path).unwrap_or_default().replace(char::is_whitespace, "");
+        path.extension().is_some_and(|extension| extension == "py") && marks.iter().any(|mark| source.contains(mark))
+    };
+    let own = files(&places).find(defines).map(Provider::Project);
+    own.filter(|_| !name.starts_with("ansible.builtin."))
+        .or(collection.map(|collection| Provider::Collection(collection.to_owned())))
+}
+
+pub(super) fn plugin_dirs(dirs: &PluginDirs, kind: PluginKind) -> &[PathBuf] {
+    match kind {
+        PluginKind::Filter => &dirs.filters,
+        PluginKind::Test => &dirs.tests,
+    }
+}
+
+/// The collection, unless that is Ansible's own, and the name within it.
+fn split(name: &str) -> (Option<&str>, &str) {
+    match name.match_indices('.').nth(1) {
+        Some((at, _)) => (Some(&name[..at]).filter(|collection| !is_core(collection)), &name[at + 1..]),
+        None => (None, name),
+    }
+}
+
+fn is_core(collection: &str) -> bool {
+    matches!(collection, "ansible.builtin" | "ansible.legacy")
+}
+
+fn installed(core: &str, moved: &[(&str, &str)], name: &str) -> Option<Provider> {
+    let moved = || {
+        moved
+            .iter()
+            .find(|(_, names)| lists(names, name))
+            .map(|(collection, _)| Provider::Collection((*collection).into()))
+    };
+    lists(core, name).then_some(Provider::Core).or_else(moved)
+}
+
+fn lists(names: &str, name: &str) -> bool {
+    names.split_whitespace().any(|listed| listed == name)
+}
+
+fn collection_dirs(dirs: &PluginDirs, collection: &str, kind: &str) -> Vec<PathBuf> {
+    let inside = Path::new("ansible_collections").join(collection.replace('.', "/")).join("plugins").join(kind);
+    dirs.collections.iter().map(|root| root.join(&inside)).collect()
+}
+
+fn files(dirs: &[PathBuf]) -> impl Iterator<Item = PathBuf> {
+    dirs.iter().flat_map(|dir| paths::list(dir).unwrap_or_default().into_iter().map(|name| dir.join(name)))
+}
+
+/// A module may be written in any language, so its extension does not count.
+fn file_named(dirs: &[PathBuf], name: &str) -> Option<PathBuf> {
+    files(dirs).find(|path| path.file_stem().is_some_and(|stem| stem == name) && path.is_file())
+}
