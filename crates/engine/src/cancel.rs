@@ -70,6 +70,21 @@ impl Cancel {
         self.check()
     }
 
+    /// Calls `work` with a token that fires with this one, or after `limit`. Also tells whether the time ran out.
+    pub(crate) fn within<T>(&self, limit: Duration, work: impl FnOnce(&Self) -> T) -> (T, bool) {
+        let (inner, finished) = (Self::new(), Self::new());
+        let _link = self.on_cancel({
+            let inner = inner.clone();
+            move || inner.cancel()
+        });
+        std::thread::scope(|scope| {
+            let timer = scope.spawn(|| finished.sleep(limit).inspect(|()| inner.cancel()).is_ok());
+            let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| work(&inner)));
+            finished.cancel();
+            (result.unwrap_or_else(|panic| std::panic::resume_unwind(panic)), timer.join().unwrap_or_default())
+        })
+    }
+
     /// Calls `callback` on the cancelling thread, or here and now if that has happened already.
     pub fn on_cancel(&self, callback: impl FnOnce() + Send + 'static) -> OnCancel {
         let mut callbacks = self.0.callbacks.lock();

@@ -65,6 +65,7 @@ pub struct TaskResult<'a> {
     pub no_log: bool,
     /// It ends a loop, whose items have been told one by one.
     pub is_loop: bool,
+    pub(crate) shows_diff: bool,
     pub(crate) result: &'a Map,
     pub(crate) label: Option<&'a Value>,
     pub(crate) cause: Option<&'a Diagnostic>,

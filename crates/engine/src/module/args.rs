@@ -3,7 +3,7 @@
 use value::yaml::Node;
 use value::{Map, Span, Value};
 
-use super::coerce::{class_name, coerce};
+use super::coerce::{convert, unmatched_choice};
 use crate::{Environment, Failure, Literal, ModuleSpec, Param, ParamType, Rule, Secrets, TaskCx};
 
 /// Arguments under their parameters' own names, converted to their types.
@@ -195,23 +195,16 @@ impl Check<'_> {
         if param.no_log {
             self.secrets.add(value);
         }
-        let convert = |value: &Value, kind: ParamType, subject: &str| {
-            let converted = coerce(value, kind, self.env).map_err(|cause| {
-                let (class, kind) = (class_name(value), kind.name());
-                format!(
-                    "{subject} '{name}' is of type <class '{class}'> and we were unable to convert to {kind}: {cause}"
-                )
-            });
-            match converted.map_err(Failure::new)? {
+        let convert =
+            |value: &Value, kind, is_item| match convert(name, value, kind, is_item, self.env).map_err(Failure::new)? {
                 Value::Map(map) if !param.options.is_empty() => {
                     Ok(self.all(param.options, false, &map, written)?.given.into())
                 }
                 other => Ok::<_, Failure>(other),
-            }
-        };
-        let mut value = convert(value, param.kind, "argument")?;
+            };
+        let mut value = convert(value, param.kind, false)?;
         if param.elements != ParamType::Raw {
-            let items = value.items().iter().map(|item| convert(item, param.elements, "Elements value for option"));
+            let items = value.items().iter().map(|item| convert(item, param.elements, true));
             value = items.collect::<Result<_, _>>()?;
         }
         if param.choices.is_empty() { Ok(value) } else { choose(param, value) }
@@ -236,23 +229,14 @@ impl Check<'_> {
 }
 
 fn choose(param: &Param, value: Value) -> Result<Value, Failure> {
-    let is_choice = |value: &Value| param.choices.contains(&value.to_text().as_str());
-    let refuse = |how: &str, got: String| {
-        Err(Failure::new(format!("value of {} must be {how} of: {}{got}", param.name, param.choices.join(", "))))
-    };
-    if let Value::List(items) = &value {
-        let wrong: Vec<_> = items.iter().filter(|item| !is_choice(item)).map(Value::to_string).collect();
-        return if wrong.is_empty() {
-            Ok(value)
-        } else {
-            refuse("one or more", format!(". Got no match for: {}", wrong.join(", ")))
-        };
-    }
-    if is_choice(&value) {
+    if param.choices.contains(&value.to_text().as_str()) {
         return Ok(value);
     }
     // YAML reads a choice such as `yes` as a boolean.
     let flag = crate::to_bool(&value).filter(|_| value == "True" || value == "False");
-    let meant = param.choices.iter().find(|choice| flag.is_some() && crate::to_bool(&(**choice).into()) == flag);
-    meant.map_or_else(|| refuse("one", format!(", got: {value}")), |choice| Ok((*choice).into()))
+    let choices: Vec<_> = param.choices.iter().map(|choice| Value::from(*choice)).collect();
+    if let Some(meant) = choices.iter().find(|choice| flag.is_some() && crate::to_bool(choice) == flag) {
+        return Ok(meant.clone());
+    }
+    unmatched_choice(param.name, &choices, &value).map_or(Ok(value), |error| Err(Failure::new(error)))
 }

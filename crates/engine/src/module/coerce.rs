@@ -14,8 +14,34 @@ pub fn to_bool(value: &Value) -> Option<bool> {
     (yes || among(["n", "no", "off", "0", "false", "f"])).then_some(yes)
 }
 
-/// The error says why not, in Ansible's words.
-pub(crate) fn coerce(value: &Value, kind: ParamType, env: &Environment) -> Result<Value, String> {
+/// Converts the argument `name`, or an item of it. The error says why not, in Ansible's words.
+pub(crate) fn convert(
+    name: &str,
+    value: &Value,
+    kind: ParamType,
+    is_item: bool,
+    env: &Environment,
+) -> Result<Value, String> {
+    coerce(value, kind, env).map_err(|cause| {
+        let (class, kind) = (class_name(value), kind.name());
+        let subject = if is_item { "Elements value for option" } else { "argument" };
+        format!("{subject} '{name}' is of type <class '{class}'> and we were unable to convert to {kind}: {cause}")
+    })
+}
+
+/// The error for a value, or a list of values, that is not among `choices`.
+pub(crate) fn unmatched_choice(name: &str, choices: &[Value], value: &Value) -> Option<String> {
+    let joined = |values: Vec<&Value>| values.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
+    let given = value.as_list().map_or(std::slice::from_ref(value), |items| items);
+    let wrong: Vec<_> = given.iter().filter(|item| !choices.contains(item)).collect();
+    let (wrong, choices) = ((!wrong.is_empty()).then(|| joined(wrong))?, joined(choices.iter().collect()));
+    Some(match value.as_list() {
+        Some(_) => format!("value of {name} must be one or more of: {choices}. Got no match for: {wrong}"),
+        None => format!("value of {name} must be one of: {choices}, got: {wrong}"),
+    })
+}
+
+fn coerce(value: &Value, kind: ParamType, env: &Environment) -> Result<Value, String> {
     let converted = match (kind, value) {
         (ParamType::Raw, _) | (ParamType::Str, Value::Text(_)) | (ParamType::Dict, Value::Map(_)) => {
             Some(value.clone())
@@ -58,7 +84,7 @@ pub(crate) fn coerce(value: &Value, kind: ParamType, env: &Environment) -> Resul
 }
 
 /// A value's class as a module sees it, after its trip through JSON.
-pub(crate) fn class_name(value: &Value) -> &'static str {
+fn class_name(value: &Value) -> &'static str {
     if value.as_str().is_some() { "str" } else { value.type_name() }
 }
 

@@ -1,6 +1,7 @@
 //! A module's one way to reach the world.
 
 use std::any::Any;
+use std::cell::Cell;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
@@ -9,7 +10,7 @@ use std::time::Duration;
 use template::{Host, PluginKind, Templar, TemplateFile};
 use value::{Diagnostic, Map, Text, Value};
 
-use super::outcome::FailureKind;
+use super::outcome::{FailureKind, WITHHELD};
 use crate::run::{Shared, Surroundings};
 use crate::{Cancel, Config, Effect, Environment, Event, Failure, PluginDirs, Registry, Role, Secrets, Task};
 
@@ -30,7 +31,8 @@ pub struct TaskCx<'a> {
 #[must_use = "the wait ends when this is dropped"]
 pub struct Waiting<'a> {
     shared: &'a Shared,
-    around: &'a dyn Surroundings,
+    /// A background job has none, since its waits are not the run's.
+    count: Option<&'a Cell<usize>>,
 }
 
 impl<'a> TaskCx<'a> {
@@ -40,7 +42,7 @@ impl<'a> TaskCx<'a> {
     }
 
     pub fn role(&self) -> Option<&'a Role> {
-        self.around.role().map(|role| &**role)
+        self.around.role()
     }
 
     pub fn config(&self) -> &'a Config {
@@ -74,7 +76,8 @@ impl<'a> TaskCx<'a> {
 
     /// The run's working directory, which is also `playbook_dir`.
     pub fn cwd(&self) -> &'a Path {
-        self.shared.work_dir()
+        self.shared.prepare_work_dir();
+        self.around.work_dir()
     }
 
     /// What a path means to this run.
@@ -91,14 +94,14 @@ impl<'a> TaskCx<'a> {
     /// Looks for `name` as Ansible does, in and beside each `subdir` (`files`, `templates`, `vars`) of the search path.
     pub fn find_file(&self, subdir: &str, name: &str) -> Result<PathBuf, Failure> {
         let name = if name.starts_with('~') { self.environment().expand(name) } else { name.to_owned() };
-        let candidates = crate::plan::candidates(&self.search_path(), subdir, &self.config().localize(&name));
+        let candidates = crate::load::candidates(&self.search_path(), subdir, &self.config().localize(&name));
         if let Some(found) = candidates.iter().find(|path| path.exists()) {
             return Ok(found.clone());
         }
         let searched: String = candidates.iter().map(|path| format!("\n\t{}", path.display())).collect();
         let failure = Failure::new(format!("Could not find or access '{name}'"));
         let failure = failure.worded(|start| format!("{start}\nSearched in:{searched} on the Ansible Controller."));
-        Err(match crate::plan::nearest_file(&candidates) {
+        Err(match crate::load::nearest_file(&candidates) {
             Some(nearest) => failure.hint(format!("did you mean `{nearest}`?")),
             None => failure,
         })
@@ -106,12 +109,27 @@ impl<'a> TaskCx<'a> {
 
     /// A template file, decrypted if need be, and parsed only once for as long as it does not change.
     pub fn load_template(&self, path: &Path) -> Result<Arc<TemplateFile>, Failure> {
-        Ok(self.shared.plan.files().template(path)?)
+        Ok(self.shared.plan.library().template(path).map_err(Diagnostic::from)?)
     }
 
     /// What a YAML or JSON file of the project holds, decrypted if need be. Its text may be evaluated as templates.
     pub fn load_yaml(&self, path: &Path) -> Result<Value, Failure> {
-        Ok(self.shared.plan.files().yaml(path)?.value)
+        Ok(self.shared.plan.library().document(path).map_err(Diagnostic::from)?.value)
+    }
+
+    /// The bytes of a file, decrypted if it is a vault.
+    pub fn read_file(&self, path: &Path) -> Result<Vec<u8>, Failure> {
+        let bytes = std::fs::read(path).map_err(|cause| Failure::io("read", path, cause))?;
+        if !template::vault::is_encrypted(&bytes) {
+            return Ok(bytes);
+        }
+        Ok(self.shared.plan.library().decrypt(&String::from_utf8_lossy(&bytes))?)
+    }
+
+    /// Whether a condition holds, such as one of `when`.
+    pub(crate) fn holds(&self, condition: &Value) -> Result<bool, Failure> {
+        let wording = |cause: &str| format!("The conditional check '{condition}' failed. The error was: {cause}");
+        self.templar().condition(condition).map_err(|error| Failure::from(error).worded(wording))
     }
 
     /// The run's environment, without the task's `environment` keyword: what the `env` lookup sees.
@@ -171,6 +189,11 @@ impl<'a> TaskCx<'a> {
         Waiting::start(self.shared, self.around)
     }
 
+    /// See [`Hooks::may_wait`](crate::Hooks::may_wait).
+    pub fn may_wait(&self) -> bool {
+        self.shared.options.hooks.as_ref().is_none_or(|hooks| hooks.may_wait())
+    }
+
     /// Waits, marked as [`TaskCx::waiting`] marks it, but with no event.
     pub fn sleep(&self, duration: Duration) -> Result<(), Failure> {
         let _waiting = (!duration.is_zero()).then(|| Waiting::start(self.shared, self.around));
@@ -182,7 +205,7 @@ impl<'a> TaskCx<'a> {
         if self.shared.options.hooks.as_ref().is_none_or(|hooks| hooks.permits(effect)) {
             return Ok(());
         }
-        Err(Failure::new("not run, since it could change something").of_kind(FailureKind::Withheld))
+        Err(Failure::new(WITHHELD).of_kind(FailureKind::Withheld))
     }
 
     /// Shows a warning that points at the task. Under `no_log`, only that there was one.
@@ -204,15 +227,7 @@ impl<'a> TaskCx<'a> {
 
     /// The `collections` keyword.
     pub fn collections(&self) -> Vec<Text> {
-        self.around.collections()
-    }
-}
-
-impl Shared {
-    pub(crate) fn work_dir(&self) -> &Path {
-        let Some(dir) = &self.options.work_dir else { return self.plan.dir() };
-        self.work_dir_prepared.call_once(|| self.options.hooks.iter().for_each(|hooks| hooks.prepare_work_dir()));
-        dir
+        self.task.map(|task| task.place.collections.clone()).unwrap_or_default()
     }
 }
 
@@ -243,7 +258,7 @@ impl Host for TaskCx<'_> {
         let registry = self.registry();
         let found = match (registry.lookup(name), &registry.fallback) {
             (Some(lookup), _) => {
-                self.permit(lookup.effect).map_err(|failure| failure.note(format!("in the lookup `{name}`")))?;
+                self.permit(lookup.effect)?;
                 return (lookup.run)(self, templar, terms, options);
             }
             (None, Some(fallback)) => fallback.lookup(self, templar, name, terms, options),
@@ -274,7 +289,7 @@ impl Host for TaskCx<'_> {
     }
 
     fn shadows_builtin(&self, kind: PluginKind, name: &str) -> bool {
-        let fallback = self.registry().fallback.as_ref().filter(|_| self.shared.plan.has_template_plugins());
+        let fallback = self.registry().fallback.as_ref().filter(|_| self.shared.plan.library().has_template_plugins());
         fallback.is_some_and(|fallback| fallback.shadows_builtin(self, kind, name))
     }
 
@@ -291,6 +306,10 @@ impl Host for TaskCx<'_> {
         }
     }
 
+    fn decrypt(&self, ciphertext: &str) -> Result<Text, template::Error> {
+        Ok(String::from_utf8_lossy(&self.shared.plan.library().decrypt(ciphertext)?).into())
+    }
+
     fn warn(&self, message: &str) {
         TaskCx::warn(self, message);
     }
@@ -302,8 +321,8 @@ impl Host for TaskCx<'_> {
 
 impl<'a> Waiting<'a> {
     fn start(shared: &'a Shared, around: &'a dyn Surroundings) -> Self {
-        let waiting = Self { shared, around };
-        if around.waits().replace(around.waits().get() + 1) == 0 {
+        let waiting = Self { shared, count: around.waits() };
+        if waiting.count.is_some_and(|count| count.replace(count.get() + 1) == 0) {
             waiting.tell(true);
         }
         waiting
@@ -316,7 +335,7 @@ impl<'a> Waiting<'a> {
 
 impl Drop for Waiting<'_> {
     fn drop(&mut self) {
-        if self.around.waits().replace(self.around.waits().get() - 1) == 1 {
+        if self.count.is_some_and(|count| count.replace(count.get() - 1) == 1) {
             self.tell(false);
         }
     }

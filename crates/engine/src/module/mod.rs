@@ -11,7 +11,9 @@ use value::{Map, Value};
 
 pub use args::Args;
 pub use coerce::to_bool;
+pub(crate) use coerce::{convert, unmatched_choice};
 pub use context::{TaskCx, Waiting};
+pub(crate) use outcome::FailureKind;
 pub use outcome::{Failure, Outcome};
 pub use param::{Literal, Param, ParamType, Rule};
 

@@ -7,6 +7,8 @@ use value::{Diagnostic, Map, Span, Value};
 
 use crate::Cancelled;
 
+pub(super) const WITHHELD: &str = "not run, since it could change something";
+
 /// What a module that succeeded gives to `register`.
 ///
 /// The executor adds `failed`, `stdout_lines` and `stderr_lines`, takes `ansible_facts` as facts, shows `warnings`,
@@ -34,7 +36,19 @@ pub(crate) enum FailureKind {
     Module,
     Undefined,
     Template,
+    Condition,
     Withheld,
+}
+
+impl FailureKind {
+    pub(crate) fn description(self) -> &'static str {
+        match self {
+            Self::Module | Self::Withheld => "the module failed",
+            Self::Undefined => "a variable is undefined",
+            Self::Template => "a template failed",
+            Self::Condition => "`failed_when` or `until` failed the task",
+        }
+    }
 }
 
 impl Outcome {
@@ -168,9 +182,19 @@ impl From<Diagnostic> for Failure {
     }
 }
 
+impl From<Failure> for Diagnostic {
+    fn from(failure: Failure) -> Self {
+        failure.0.diagnostic
+    }
+}
+
 impl From<template::Error> for Failure {
     fn from(error: template::Error) -> Self {
-        let kind = if error.is_undefined() { FailureKind::Undefined } else { FailureKind::Template };
+        let kind = match error.kind() {
+            template::ErrorKind::Undefined => FailureKind::Undefined,
+            template::ErrorKind::Limit if error.message() == WITHHELD => FailureKind::Withheld,
+            _ => FailureKind::Template,
+        };
         Self::from(error.diagnostic()).of_kind(kind).worded(|_| error.to_string())
     }
 }
@@ -192,6 +216,7 @@ impl From<Failure> for template::Error {
     fn from(failure: Failure) -> Self {
         match failure.0.kind {
             FailureKind::Undefined => Self::undefined(failure.0.message),
+            FailureKind::Withheld => Self::of(template::ErrorKind::Limit, WITHHELD),
             _ => failure.0.diagnostic.into(),
         }
     }

@@ -43,6 +43,11 @@ pub trait Hooks: Send + Sync {
         true
     }
 
+    /// If not, `pause` does not wait, and a task whose `until` does not hold at once is withheld.
+    fn may_wait(&self) -> bool {
+        true
+    }
+
     /// The run starts (`true`) or stops (`false`) doing nothing but wait. Calls do not nest, and may block.
     fn waiting(&self, _waiting: bool) {}
 

@@ -1,0 +1,178 @@
+//! Variable precedence.
+
+use std::cell::Cell;
+use std::collections::HashSet;
+use std::ops::ControlFlow::{self, Break, Continue};
+use std::path::{Path, PathBuf};
+
+use value::{Map, Text, Value};
+
+use super::frame::{Frame, Kind};
+use super::{Runner, Surroundings, magic};
+use crate::{Event, Role, Task, TaskCx};
+
+/// The run as one task sees it.
+#[derive(Clone, Copy)]
+pub(super) struct View<'a, 'r> {
+    pub(super) runner: &'a Runner<'r>,
+    pub(super) frame: &'a Frame,
+    pub(super) task: Option<&'a Task>,
+    /// The loop's variables, and what earlier turns have set.
+    pub(super) locals: Option<&'a Map>,
+    pub(super) sight: Sight,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Sight {
+    All,
+    /// What Ansible knows as it loads a playbook: nothing of the host. The name of an import sees this.
+    Static,
+    /// `hostvars`.
+    Host,
+}
+
+impl<'r> Runner<'r> {
+    pub(super) fn view<'a>(&'a self, frame: &'a Frame, task: Option<&'a Task>) -> View<'a, 'r> {
+        View { runner: self, frame, task, locals: None, sight: Sight::All }
+    }
+}
+
+impl<'a> View<'a, '_> {
+    pub(super) fn cx(&self) -> TaskCx<'_> {
+        let shared = self.runner.shared;
+        let options = &shared.options;
+        TaskCx {
+            shared,
+            around: self,
+            task: self.task,
+            cancel: &options.cancel,
+            check_mode: options.check_mode,
+            diff_mode: options.diff_mode,
+            no_log: false,
+            task_env: Vec::new(),
+        }
+    }
+
+    /// Visits each layer that is in sight, from the one that wins down to role defaults.
+    fn layers<B>(&self, mut visit: impl FnMut(&'a Map) -> ControlFlow<B>) -> ControlFlow<B> {
+        let Runner { shared, host, state, play, .. } = self.runner;
+        let (of_play, of_host) = (self.sight != Sight::Host, self.sight != Sight::Static);
+        let role = self.frame.roles().next().filter(|_| of_play);
+
+        visit(&shared.options.extra_vars)?;
+        if of_play {
+            self.task
+                .filter(|task| task.is_dynamic_include())
+                .map_or(Continue(()), |task| visit(&task.keywords.vars))?;
+            for frame in self.frame.outwards() {
+                if let Kind::Include(params) = &frame.kind {
+                    visit(params)?;
+                }
+            }
+            self.frame.roles().try_for_each(|(run, _)| visit(&run.params))?;
+        }
+        if of_host {
+            visit(&host.set_facts)?;
+            visit(&host.included_vars)?;
+        }
+        if of_play {
+            self.task.map_or(Continue(()), |task| visit(&task.keywords.vars))?;
+            let mut blocks = self.frame.outwards().filter(|frame| matches!(frame.kind, Kind::Block));
+            blocks.try_for_each(|frame| visit(&frame.keywords.vars))?;
+            if let Some((run, keywords)) = role {
+                visit(&keywords.vars)?;
+                visit(&run.role.exported_vars)?;
+                for (outer, keywords) in self.frame.roles().skip(1) {
+                    visit(&outer.role.vars)?;
+                    visit(&keywords.vars)?;
+                }
+            }
+            state.public_roles.iter().rev().try_for_each(|role| visit(&role.exported_vars))?;
+            visit(&state.file_vars)?;
+            visit(&play.keywords.vars)?;
+        }
+        if of_host {
+            if !shared.plan.config().facts_only_in_namespace {
+                visit(&host.facts)?;
+            }
+            visit(&state.inventory_vars)?;
+        }
+        visit(&shared.options.weak_vars)?;
+        if let Some((run, _)) = role {
+            self.frame.roles().try_for_each(|(run, _)| visit(&run.role.defaults))?;
+            visit(&run.role.exported_defaults)?;
+        }
+        state.public_roles.iter().rev().filter(|_| of_play).try_for_each(|role| visit(&role.exported_defaults))
+    }
+
+    /// Under `hash_behaviour = merge`: the maps of this name in all layers, down to the first value that is no map.
+    fn merged(&self, name: &str) -> Option<Value> {
+        let mut maps = Vec::new();
+        let other = self.layers(|layer| match layer.get(name) {
+            Some(Value::Map(map)) => Continue(maps.push(map)),
+            Some(other) => Break(other),
+            None => Continue(()),
+        });
+        let mut merged = maps.pop().cloned();
+        if let Some(merged) = &mut merged {
+            maps.iter().rev().for_each(|map| self.runner.shared.plan.config().combine(merged, map));
+        }
+        merged.map(Value::from).or_else(|| other.break_value().cloned())
+    }
+
+    fn of_host(&self) -> Self {
+        Self { locals: None, sight: Sight::Host, ..*self }
+    }
+}
+
+impl Surroundings for View<'_, '_> {
+    fn variable(&self, name: &str) -> Option<Value> {
+        if let Some(value) = self.locals.and_then(|locals| locals.get(name)).cloned().or_else(|| self.magic(name)) {
+            return Some(value);
+        }
+        let found = match self.runner.shared.plan.config().merge_maps {
+            true => self.merged(name),
+            false => self.layers(|layer| layer.get(name).map_or(Continue(()), Break)).break_value().cloned(),
+        };
+        found.or_else(|| self.connection_default(name))
+    }
+
+    fn variable_names(&self) -> Vec<Text> {
+        let mut layers = Vec::from_iter(self.locals);
+        let _ = self.layers::<()>(|layer| Continue(layers.push(layer)));
+        let written = layers.iter().rev().flat_map(|layer| layer.keys()).filter_map(Value::as_text).cloned();
+        let magic =
+            magic::names().filter(|name| *name == "playbook_dir" || self.variable(name).is_some()).map(Text::from);
+        let mut seen = HashSet::with_hasher(foldhash::fast::FixedState::default());
+        written.chain(magic).filter(|name| seen.insert(name.clone())).collect()
+    }
+
+    fn host_variable(&self, name: &str) -> Option<Value> {
+        self.of_host().variable(name)
+    }
+
+    fn host_variable_names(&self) -> Vec<Text> {
+        self.of_host().variable_names()
+    }
+
+    fn work_dir(&self) -> &Path {
+        self.runner.shared.options.work_dir.as_deref().unwrap_or(&self.runner.play.place.playbook_dir)
+    }
+
+    fn search_path(&self) -> Vec<PathBuf> {
+        let roles = self.frame.roles().map(|(run, _)| &*run.role);
+        self.task.map_or_else(|| vec![self.work_dir().to_owned()], |task| task.search_path(roles, self.work_dir()))
+    }
+
+    fn role(&self) -> Option<&Role> {
+        self.frame.role().map(|run| &*run.role)
+    }
+
+    fn emit(&self, event: &Event<'_>) {
+        self.runner.emit(event);
+    }
+
+    fn waits(&self) -> Option<&Cell<usize>> {
+        Some(&self.runner.waits)
+    }
+}
