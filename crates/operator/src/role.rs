@@ -157,6 +157,10 @@ impl Hooks for RunHooks {
         self.gate.as_ref().is_none_or(|gate| gate.permits(effect))
     }
 
+    fn may_wait(&self) -> bool {
+        self.gate.is_none()
+    }
+
     fn waiting(&self, waiting: bool) {
         self.journal.set_waiting(waiting);
     }
