@@ -2,9 +2,11 @@
 
 use std::sync::{Arc, OnceLock};
 
+use clap::{Args, FromArgMatches};
 use cluster::Session;
 use engine::{
-    Config, Effect, Ending, Event, FailedTask, Hooks, Plan, Registry, Report, RunOptions, Status, TaskResult,
+    Config, Effect, Ending, Event, FailedTask, Hooks, Plan, PlaybookFlags, Registry, Report, RunOptions, Status,
+    TaskResult,
 };
 use modules::kubernetes::Kubernetes;
 use value::{Diagnostic, Map, Value};
@@ -45,9 +47,25 @@ impl Ansible {
         config.roles_path = config.roles_path.iter().map(|path| config.localize(path)).collect();
         // In `ansible-operator`'s image, /etc/ansible/ansible.cfg says so.
         config.roles_path.push(source.dir.join("roles"));
-        let options = RunOptions { env: source.env.clone(), ..RunOptions::default() };
+        // `ansible-operator` gives an inventory of its own, which beats ansible.cfg's.
+        config.inventory.retain(|_| source.env.get("ANSIBLE_INVENTORY").is_some());
+        let mut options = RunOptions { env: source.env.clone(), ..RunOptions::default() };
+        playbook_flags(&source.ansible_args)?.apply(&source.dir, &mut config, &mut options)?;
         Ok(Self { config: Arc::new(config), registry: Arc::new(modules::registry()), options })
     }
+}
+
+/// Single quotes around the whole text are dropped, as `ansible-operator` does.
+fn playbook_flags(text: &str) -> Result<PlaybookFlags, Diagnostic> {
+    let invalid = |cause: &str| {
+        Diagnostic::error(format!("--ansible-args cannot be used: {cause}"))
+            .hint("it takes the flags of `rolecall play`")
+    };
+    let text = text.strip_prefix('\'').and_then(|text| text.strip_suffix('\'')).unwrap_or(text);
+    let words = shlex::split(text).ok_or_else(|| invalid("a quote is not closed"))?;
+    let command = PlaybookFlags::augment_args(clap::Command::new("").no_binary_name(true).disable_help_flag(true));
+    let flags = command.try_get_matches_from(words).and_then(|matches| PlaybookFlags::from_arg_matches(&matches));
+    flags.map_err(|error| invalid(error.to_string().lines().next().unwrap_or_default().trim_start_matches("error: ")))
 }
 
 impl Playbooks {
@@ -102,7 +120,7 @@ impl Work for Playbooks {
         let options = RunOptions {
             extra_vars,
             weak_vars: Map::new().with("meta", meta),
-            verbosity: job.verbosity.saturating_add(base.verbosity),
+            verbosity: job.verbosity.max(base.verbosity),
             work_dir: matches!(playbook.target, engine::Target::Role(_)).then(|| job.work_dir.path()),
             cancel: journal.cancel.clone(),
             secrets: journal.secrets.clone(),

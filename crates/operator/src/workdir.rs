@@ -92,10 +92,16 @@ impl WorkDirs {
 
     /// Removes what an earlier process left for resources that have gone since.
     pub(crate) fn sweep(&self, namespaced: bool, is_gone: impl Fn(&str, &str) -> bool) -> io::Result<()> {
-        let Ok(lock) = File::open(&self.kind_dir) else { return Ok(()) };
-        if lock.try_lock().is_err() {
+        let in_use = self.in_use.lock();
+        let Ok(lock) = in_use.as_ref().map_or_else(|| File::open(&self.kind_dir), File::try_clone) else {
             return Ok(());
-        }
+        };
+        let swept = if lock.try_lock().is_ok() { self.remove_all(namespaced, is_gone) } else { Ok(()) };
+        // Trying for the whole lock has given up our share of it.
+        in_use.iter().try_for_each(File::lock_shared).and(swept)
+    }
+
+    fn remove_all(&self, namespaced: bool, is_gone: impl Fn(&str, &str) -> bool) -> io::Result<()> {
         let names = |dir: &Path| -> io::Result<Vec<String>> {
             fs::read_dir(dir)?.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect()
         };
@@ -126,6 +132,7 @@ mod tests {
         assert_eq!(kept, root.path().join("example.com/v1/App/a/kept/project"));
         first.make(&kept).unwrap();
         first.make(&gone).unwrap();
+        second.make(&kept).unwrap();
 
         second.sweep(true, |_, name| name == "gone").unwrap();
         assert!(gone.exists());

@@ -169,7 +169,7 @@ pub(crate) fn answer(shared: &Shared, path: &str) -> Option<String> {
             trigger: reason.into(),
         })
     });
-    let paused = controller.pulses.lock().get(&key).is_some_and(|pulse| pulse.paused);
+    let paused = controller.owner(&key)?.last_outline().is_ok_and(|outline| crate::is_paused(&outline));
     let readiness = controller.memories.lock().get(&key).and_then(|memory| memory.readiness());
     let explanation = Explanation {
         kind: controller.gvk.kind.clone(),

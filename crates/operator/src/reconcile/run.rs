@@ -35,8 +35,14 @@ impl Reconcile<'_> {
         let done = self.work(&job);
         let record = journal.finish(&done, &mut self.memory.printed);
 
-        let echoes = record.reasons.iter().filter_map(Reason::echo).filter(|_| session.writes() > 0);
-        self.controller.pulses.lock().entry(self.key().clone()).or_default().streaks.run_ended(echoes, Instant::now());
+        // Where a kind has no generation, recording a failure is an update that starts the next run.
+        let wrote = session.writes() > 0 || (done.failure.is_some() && object["metadata"]["generation"].is_none());
+        let echoes = record.reasons.iter().filter_map(Reason::echo);
+        self.controller.pulses.lock().entry(self.key().clone()).or_default().streaks.run_ended(
+            echoes,
+            wrote,
+            Instant::now(),
+        );
         let metrics = &self.controller.metrics;
         metrics.run_time.observe(record.elapsed.as_secs_f64());
         if done.failure.is_some() { &metrics.runs_failed } else { &metrics.runs_succeeded }.inc();

@@ -8,10 +8,9 @@ const MAX_BACKOFF: Duration = Duration::from_secs(1000);
 const RETRY_SPACING: Duration = Duration::from_millis(100);
 const RETRY_BURST: u32 = 100;
 
-/// An event this long after the last run's end is news, not an echo.
+/// An event this long after the last run that wrote something is news, not an echo.
 const CALM: Duration = Duration::from_secs(10);
 const FIRST_SLOWDOWN: Duration = Duration::from_millis(250);
-const MAX_SLOWDOWN: Duration = Duration::from_secs(300);
 
 /// The wait after `failures` in a row.
 pub(crate) fn backoff(failures: u32) -> Duration {
@@ -55,39 +54,48 @@ impl Echo {
             Self::Deletion | Self::Read => 50,
         }
     }
+
+    /// A long rollout looks like a loop to a role that reports on its Pods, and that report must not fall far behind.
+    fn longest_delay(self) -> Duration {
+        Duration::from_secs(if self == Self::Read { 5 } else { 300 })
+    }
 }
 
 /// Counts the runs in a row that an event started and that wrote something in turn.
 #[derive(Default)]
 pub(crate) struct Streaks {
     counts: [u8; 4],
-    /// `None` during a run.
-    last_end: Option<Instant>,
+    running: bool,
+    last_wrote: Option<Instant>,
 }
 
 impl Streaks {
     /// How long an event that arrives now is held back.
     pub(crate) fn delay(&mut self, echo: Echo, now: Instant) -> Duration {
-        if self.last_end.is_some_and(|end| now.saturating_duration_since(end) > CALM) {
+        if !self.running && self.last_wrote.is_some_and(|end| now.saturating_duration_since(end) > CALM) {
             self.counts = [0; 4];
         }
         match self.counts[echo as usize].checked_sub(echo.allowance()) {
-            Some(excess) => doubled(FIRST_SLOWDOWN, excess.into()).min(MAX_SLOWDOWN),
+            Some(excess) => doubled(FIRST_SLOWDOWN, excess.into()).min(echo.longest_delay()),
             None => Duration::ZERO,
         }
     }
 
     pub(crate) fn run_started(&mut self) {
-        self.last_end = None;
+        self.running = true;
     }
 
-    /// `echoes` are what started the run, if it wrote something.
-    pub(crate) fn run_ended(&mut self, echoes: impl Iterator<Item = Echo>, now: Instant) {
+    /// `echoes` are what started the run.
+    pub(crate) fn run_ended(&mut self, echoes: impl Iterator<Item = Echo>, wrote: bool, now: Instant) {
+        self.running = false;
+        if !wrote {
+            return;
+        }
         let before = self.counts;
         for echo in echoes {
             self.counts[echo as usize] = before[echo as usize].saturating_add(1);
         }
-        self.last_end = Some(now);
+        self.last_wrote = Some(now);
     }
 }
 
@@ -118,11 +126,12 @@ mod tests {
             delays.push(delay.as_millis());
             now += delay;
             streaks.run_started();
-            streaks.run_ended([Echo::ForeignUpdate; 2].into_iter(), now);
+            streaks.run_ended([Echo::ForeignUpdate; 2].into_iter(), true, now);
         }
         assert_eq!(delays[9..13], [0, 250, 500, 1000]);
         assert_eq!(delays[299], 300_000);
         assert_eq!(streaks.delay(Echo::Deletion, now), Duration::ZERO);
+        streaks.run_ended([].into_iter(), false, now + CALM * 2);
         assert_eq!(streaks.delay(Echo::ForeignUpdate, now + CALM * 2), Duration::ZERO);
     }
 }
