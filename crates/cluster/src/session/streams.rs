@@ -1,6 +1,6 @@
 //! Commands in a Pod's container, and its log.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use futures_util::{SinkExt, StreamExt};
 use http::HeaderValue;
@@ -24,6 +24,8 @@ const STDOUT: u8 = 1;
 const STDERR: u8 = 2;
 const STATUS: u8 = 3;
 const CLOSE: u8 = 255;
+/// Before 1.30, hanging up is the only way to end the input of a command that waits for that.
+const HANG_UP_AFTER: Duration = Duration::from_secs(10);
 const CHUNK: usize = 32 << 10;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -99,6 +101,10 @@ impl Session {
                 if sink.send(Message::binary(frame)).await.is_err() {
                     break;
                 }
+            }
+            if exec.stdin.is_some() && !can_close {
+                tokio::time::sleep(HANG_UP_AFTER).await;
+                let _ = sink.close().await;
             }
             std::future::pending().await
         };

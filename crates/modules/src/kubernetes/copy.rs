@@ -4,6 +4,7 @@ use std::fs;
 use std::io;
 use std::path::{Component, Path, PathBuf};
 
+use cluster::ExecOutput;
 use engine::{Args, Effect, Failure, Literal, ModuleSpec, Outcome, Param, Rule, TaskCx};
 
 use super::api::Api;
@@ -91,8 +92,9 @@ fn upload(container: &Container<'_>, args: &Args) -> Result<Outcome, Failure> {
         command.extend(["-xmf", "-"]);
         command.extend(["-C", "/"].iter().filter(|_| remote.starts_with('/')));
         let output = container.run(&command, Some(&archive))?;
-        if output.exit_code != Some(0) {
-            let cause = format!("{}{}", String::from_utf8_lossy(&output.stderr), output.message);
+        // An older server gives no verdict if we had to hang up.
+        let cause = complaint(&output);
+        if output.exit_code != Some(0) && !cause.is_empty() {
             let failure = Failure::new(format!("Failed to copy local file/directory into Pod due to: {cause}"));
             return Err(failure.with("command", command));
         }
@@ -179,8 +181,11 @@ fn output(container: &Container<'_>, command: &[&str]) -> Result<Vec<u8>, Failur
     if output.exit_code == Some(0) {
         return Ok(output.stdout);
     }
-    let cause = format!("{}{}", String::from_utf8_lossy(&output.stderr), output.message);
-    Err(Failure::new(format!("Failed to copy file from Pod: {cause}")))
+    Err(Failure::new(format!("Failed to copy file from Pod: {}", complaint(&output))))
+}
+
+fn complaint(output: &ExecOutput) -> String {
+    format!("{}{}", String::from_utf8_lossy(&output.stderr), output.message)
 }
 
 #[cfg(test)]

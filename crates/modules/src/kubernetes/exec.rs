@@ -36,8 +36,7 @@ fn run(cx: &mut TaskCx<'_>, args: &Args) -> Result<Outcome, Failure> {
     let first = || api.get(pod).ok()?["spec"]["containers"][0]["name"].as_str().map(str::to_owned);
     let name = args.opt_str("container").filter(|name| !name.is_empty()).map(str::to_owned).or_else(first);
     let container = Container { api: &api, pod, name: name.as_deref().unwrap_or("") };
-    let command =
-        shlex::split(args.str("command")).ok_or("No closing quotation").map_err(|cause| container.failed(cause))?;
+    let command = crate::os::words::split(args.str("command")).map_err(|cause| container.failed(cause))?;
     let output = container.run(&command, None)?;
     let code = output.exit_code.ok_or_else(|| container.failed(&output.message))?;
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();

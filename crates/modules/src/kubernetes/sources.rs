@@ -7,9 +7,10 @@ use std::sync::{Arc, Weak};
 use engine::{Args, Failure, TaskCx, to_bool};
 use parking_lot::Mutex;
 use template::{FileOptions, Syntax, TemplateFile};
-use value::Value;
+use value::{Map, Value};
 
 use super::object::definitions::{Defaults, completed, documents, parse};
+use crate::web::get_url::{self, GET_URL};
 
 /// The objects that a task describes. With no source, that is one made of its top-level arguments.
 pub(super) fn objects(cx: &TaskCx<'_>, args: &Args) -> Result<Vec<Value>, Failure> {
@@ -37,16 +38,17 @@ fn unloadable(cause: impl std::fmt::Display) -> Failure {
 
 /// The documents of a file, which is not a template, or of a URL.
 pub(super) fn fetched(cx: &TaskCx<'_>, src: &str) -> Result<Vec<Value>, Failure> {
-    if ["http://", "https://", "ftp://"].iter().any(|scheme| src.starts_with(scheme)) {
+    if ["http://", "https://"].iter().any(|scheme| src.starts_with(scheme)) {
         return parse(&download(cx, src).map_err(unloadable)?).map_err(unloadable);
     }
     read(cx, &cx.find_file("files", src)?)
 }
 
-fn download(_cx: &TaskCx<'_>, url: &str) -> Result<String, String> {
-    cluster::install_tls_provider();
-    let response = reqwest::blocking::get(url).and_then(reqwest::blocking::Response::error_for_status);
-    response.and_then(reqwest::blocking::Response::text).map_err(|error| error.to_string())
+fn download(cx: &TaskCx<'_>, url: &str) -> Result<String, Failure> {
+    // The task's own connection parameters are for the cluster, not for this server.
+    let settings = Args::for_module(cx, &GET_URL, &Map::new().with("url", url).with("dest", ""))?;
+    let file = get_url::download(cx, &settings, url)?;
+    std::io::read_to_string(file).map_err(|error| Failure::new(error.to_string()))
 }
 
 /// A file is parsed once for as long as the engine keeps its text, which is until it changes.
