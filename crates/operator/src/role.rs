@@ -40,15 +40,23 @@ struct Playbook {
     plan: OnceLock<Plan>,
 }
 
-impl Ansible {
-    pub(crate) fn load(source: &ProjectSource) -> Result<Self, Diagnostic> {
-        let mut config = Config::load(&source.dir, &source.env)?;
-        config.project_dir = Some(source.dir.clone());
+impl ProjectSource {
+    /// The settings that the project's roles run with.
+    pub fn ansible_config(&self) -> Result<Config, Diagnostic> {
+        let mut config = Config::load(&self.dir, &self.env)?;
+        config.project_dir = Some(self.dir.clone());
         config.roles_path = config.roles_path.iter().map(|path| config.localize(path)).collect();
         // In `ansible-operator`'s image, /etc/ansible/ansible.cfg says so.
-        config.roles_path.push(source.dir.join("roles"));
+        config.roles_path.push(self.dir.join("roles"));
         // `ansible-operator` gives an inventory of its own, which beats ansible.cfg's.
-        config.inventory.retain(|_| source.env.get("ANSIBLE_INVENTORY").is_some());
+        config.inventory.retain(|_| self.env.get("ANSIBLE_INVENTORY").is_some());
+        Ok(config)
+    }
+}
+
+impl Ansible {
+    pub(crate) fn load(source: &ProjectSource) -> Result<Self, Diagnostic> {
+        let mut config = source.ansible_config()?;
         let mut options = RunOptions { env: source.env.clone(), ..RunOptions::default() };
         playbook_flags(&source.ansible_args)?.apply(&source.dir, &mut config, &mut options)?;
         Ok(Self { config: Arc::new(config), registry: Arc::new(modules::registry()), options })

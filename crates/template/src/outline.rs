@@ -39,6 +39,8 @@ pub struct PluginUse {
     pub builtin: bool,
     /// It is named by text, as in `map('upper')`, so that a wrong name fails only if it is reached.
     pub indirect: bool,
+    /// It stands where a render need not come: under an `if`, in a loop or a macro, or after `and` or `or`.
+    pub in_branch: bool,
     pub span: Option<Span>,
 }
 
@@ -48,6 +50,8 @@ pub struct Lookup {
     pub name: Option<Text>,
     pub terms: Vec<Option<Value>>,
     pub options: Vec<(Text, Option<Value>)>,
+    /// See [`PluginUse::in_branch`].
+    pub in_branch: bool,
     pub span: Option<Span>,
 }
 
@@ -56,6 +60,8 @@ pub struct Include {
     /// `None` unless it is one literal name.
     pub name: Option<Text>,
     pub ignore_missing: bool,
+    /// See [`PluginUse::in_branch`].
+    pub in_branch: bool,
     pub span: Option<Span>,
 }
 
@@ -87,8 +93,12 @@ impl Outline {
                 _ => false,
             };
         }
-        let mut walk =
-            Walk { template, external, outline: Self { error: template.check_syntax().err(), ..Self::default() } };
+        let mut walk = Walk {
+            template,
+            external,
+            in_branch: false,
+            outline: Self { error: template.check_syntax().err(), ..Self::default() },
+        };
         walk.body(&template.tree.body);
         walk.outline
     }
@@ -98,12 +108,19 @@ struct Walk<'a> {
     template: &'a Arc<Template>,
     /// For each slot, whether it holds a variable from outside.
     external: Vec<bool>,
+    in_branch: bool,
     outline: Outline,
 }
 
 impl Walk<'_> {
     fn span(&self, at: At) -> Option<Span> {
         self.template.place(at).span()
+    }
+
+    fn branch(&mut self, walk: impl FnOnce(&mut Self)) {
+        let outer = std::mem::replace(&mut self.in_branch, true);
+        walk(self);
+        self.in_branch = outer;
     }
 
     fn body(&mut self, body: &[Stmt]) {
@@ -120,18 +137,21 @@ impl Walk<'_> {
                     self.external[*slot] = false;
                 }
             }
-            Stmt::If { branches, otherwise } => {
+            Stmt::If { branches, otherwise } => self.branch(|walk| {
                 for (test, body) in branches {
-                    self.expression(test);
-                    self.body(body);
+                    walk.expression(test);
+                    walk.body(body);
                 }
-                self.body(otherwise);
-            }
+                walk.body(otherwise);
+            }),
             Stmt::For(definition) => {
                 self.expressions(
                     [&definition.items].into_iter().chain(definition.filter.iter().map(|filter| &filter.test)),
                 );
-                [&definition.scope].into_iter().chain(&definition.otherwise).for_each(|scope| self.body(&scope.body));
+                [&definition.scope]
+                    .into_iter()
+                    .chain(&definition.otherwise)
+                    .for_each(|scope| self.branch(|walk| walk.body(&scope.body)));
             }
             Stmt::Capture { scope, value, .. } | Stmt::Autoescape { scope, enabled: value } => {
                 self.expression(value);
@@ -158,11 +178,16 @@ impl Walk<'_> {
 
     fn definition(&mut self, definition: &Macro) {
         self.expressions(definition.parameters.iter().filter_map(|parameter| parameter.default.as_ref()));
-        self.body(&definition.scope.body);
+        self.branch(|walk| walk.body(&definition.scope.body));
     }
 
     fn include(&mut self, name: &Expr, ignore_missing: bool) {
-        self.outline.includes.push(Include { name: literal_text(name), ignore_missing, span: self.span(name.at) });
+        self.outline.includes.push(Include {
+            name: literal_text(name),
+            ignore_missing,
+            in_branch: self.in_branch,
+            span: self.span(name.at),
+        });
         self.expression(name);
     }
 
@@ -190,14 +215,18 @@ impl Walk<'_> {
             Kind::Attribute(inner, _) | Kind::Negative(inner) | Kind::Positive(inner) | Kind::Not(inner) => {
                 self.expression(inner)
             }
-            Kind::Item(pair) | Kind::Arithmetic(_, pair) | Kind::And(pair) | Kind::Or(pair) => {
-                self.expressions(&**pair)
+            Kind::Item(pair) | Kind::Arithmetic(_, pair) => self.expressions(&**pair),
+            Kind::And(pair) | Kind::Or(pair) => {
+                self.expression(&pair[0]);
+                self.branch(|walk| walk.expression(&pair[1]));
             }
             Kind::Slice(owner, bounds) => self.expressions([&**owner].into_iter().chain(bounds.iter().flatten())),
             Kind::Compare(first, chain) => {
                 self.expressions([&**first].into_iter().chain(chain.iter().map(|(_, next)| next)))
             }
-            Kind::Choice(pair, otherwise) => self.expressions(pair.iter().chain(otherwise.as_deref())),
+            Kind::Choice(pair, otherwise) => {
+                self.branch(|walk| walk.expressions(pair.iter().chain(otherwise.as_deref())))
+            }
             Kind::Call(callee, arguments) => self.call(callee, arguments, expr.at),
             Kind::Filter(apply) => self.apply(PluginKind::Filter, apply),
             Kind::Test(apply) => self.apply(PluginKind::Test, apply),
@@ -211,6 +240,7 @@ impl Walk<'_> {
                     name: arguments.positional.first().and_then(literal_text),
                     terms: arguments.positional.iter().skip(1).map(literal).collect(),
                     options: arguments.named.iter().map(|(name, value)| (name.clone(), literal(value))).collect(),
+                    in_branch: self.in_branch,
                     span: self.span(at),
                 })
             }
@@ -243,7 +273,14 @@ impl Walk<'_> {
 
     fn plugin(&mut self, kind: PluginKind, name: Text, at: At, indirect: bool) {
         let builtin = crate::is_builtin(kind, &name);
-        self.outline.plugins.push(PluginUse { kind, name, builtin, indirect, span: self.span(at) });
+        self.outline.plugins.push(PluginUse {
+            kind,
+            name,
+            builtin,
+            indirect,
+            in_branch: self.in_branch,
+            span: self.span(at),
+        });
     }
 }
 

@@ -36,6 +36,8 @@ pub struct PlacedTask {
     pub collections: Vec<Text>,
     /// A `when` stands on it or on something around it, or it is a handler or in a `rescue`.
     pub conditional: bool,
+    /// Every run comes to it, if only to evaluate its own `when`.
+    pub reached: bool,
 }
 
 struct Walk<'a> {
@@ -106,7 +108,7 @@ impl Walk<'_> {
     fn steps(&mut self, steps: &Steps, conditional: bool) {
         for step in steps.list.iter() {
             match step {
-                Step::Task(task) => self.task(task, conditional || !task.keywords.when.is_empty()),
+                Step::Task(task) => self.task(task, !conditional),
                 Step::Block(block) => {
                     let conditional = conditional || !block.keywords.when.is_empty();
                     self.steps(&block.body, conditional);
@@ -117,12 +119,13 @@ impl Walk<'_> {
         }
     }
 
-    fn task(&mut self, task: &Arc<Task>, conditional: bool) {
+    fn task(&mut self, task: &Arc<Task>, reached: bool) {
+        let conditional = !reached || !task.keywords.when.is_empty();
         let tasks = &mut self.survey.tasks;
         let key = (task.span().path().to_owned(), task.span().range().start);
         let index = *self.seen.entry(key).or_insert(tasks.len());
         match tasks.get_mut(index) {
-            Some(known) if known.conditional && !conditional => known.conditional = false,
+            Some(known) if reached && !known.reached => (known.conditional, known.reached) = (conditional, true),
             Some(_) => return,
             None => tasks.push(PlacedTask {
                 task: task.clone(),
@@ -130,6 +133,7 @@ impl Walk<'_> {
                 search_path: task.search_path(self.roles.iter().rev().map(|role| &**role), &task.place.playbook_dir),
                 collections: task.place.collections.clone(),
                 conditional,
+                reached,
             }),
         }
         if matches!(task.action, Action::Module(_) | Action::External | Action::Meta) {

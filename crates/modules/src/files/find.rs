@@ -62,13 +62,12 @@ fn find(cx: &mut TaskCx<'_>, args: &Args) -> Result<Outcome, Failure> {
         if args.bool("recurse") { args.opt_int("depth").filter(|depth| *depth != 0).unwrap_or(i64::MAX) } else { 1 };
     let (users, groups) = (Accounts::users(), Accounts::groups());
     let (mut files, mut skipped, mut examined) = (Vec::new(), Map::new(), 0);
-    let mut message = "All paths examined";
+    let mut warnings = Vec::new();
 
     for root in args.strs("paths").map(|path| Place::new(cx, path)) {
         if !root.is_dir() {
-            cx.warn(format!("Skipped '{root}' path due to this access issue: '{root}' is not a directory"));
+            warnings.push(format!("Skipped '{root}' path due to this access issue: '{root}' is not a directory\n"));
             skipped.insert(&root.written, format!("'{root}' is not a directory"));
-            message = "Not all paths examined, check warnings for details";
             continue;
         }
         let (mut pending, mut visited) = (vec![(root, 1)], HashSet::new());
@@ -104,8 +103,14 @@ fn find(cx: &mut TaskCx<'_>, args: &Args) -> Result<Outcome, Failure> {
             pending.extend(below.map(|dir| (dir, depth + 1)));
         }
     }
-    Ok(Outcome::unchanged()
-        .with("msg", if files.len() == limit { "Limit of matches reached" } else { message })
+    let outcome = match warnings.is_empty() {
+        false => Outcome::unchanged()
+            .with("msg", "Not all paths examined, check warnings for details")
+            .with("warnings", warnings),
+        true if files.len() == limit => Outcome::unchanged().with("msg", "Limit of matches reached"),
+        true => Outcome::unchanged().with("msg", "All paths examined"),
+    };
+    Ok(outcome
         .with("matched", files.len())
         .with("files", files)
         .with("examined", examined)

@@ -132,11 +132,7 @@ pub(crate) fn described(cx: &TaskCx<'_>, result: Result<Outcome, Failure>) -> Re
 
 /// A file of the project, which may be encrypted with Ansible Vault.
 pub(crate) fn source_content(cx: &TaskCx<'_>, path: &Path, decrypt: bool) -> Result<Vec<u8>, Failure> {
-    let bytes = os::read(path).map_err(|error| Failure::io("read", path, error))?;
-    if !decrypt || !::template::vault::is_encrypted(&bytes) {
-        return Ok(bytes);
-    }
-    Ok(::template::Host::decrypt(cx, &String::from_utf8_lossy(&bytes))?.as_bytes().to_vec())
+    if decrypt { cx.read_file(path) } else { os::read(path).map_err(|error| Failure::io("read", path, error)) }
 }
 
 /// Fails for any encoding but the one that we read and write.

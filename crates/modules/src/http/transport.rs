@@ -102,6 +102,7 @@ impl Connection {
     }
 
     fn build(&self, tls: bool) -> reqwest::Result<Client> {
+        #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but is the only provider that we build")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let mut builder = Client::builder()
             .no_proxy()

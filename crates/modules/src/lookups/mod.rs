@@ -79,9 +79,8 @@ fn options(cx: &TaskCx<'_>, lookup: &str, params: &'static [Param], given: &Map)
 
 /// Splits a term such as `path length=8` into its plain words and the options, which win over `given`.
 fn inline_options(lookup: &str, params: &[Param], term: &Value, given: &Map) -> Result<(String, Map), Error> {
-    let words = crate::programs::split(&term.to_text())?;
-    let inline: Map = words.iter().filter_map(|word| word.split_once('=')).collect();
-    let words = words.iter().filter(|word| !word.contains('=')).cloned().collect::<Vec<_>>().join(" ");
+    let mut inline = engine::parse_key_values(&term.to_text())?;
+    let words = inline.remove("_raw_params").map(|words| words.to_string()).unwrap_or_default();
     if let Some((name, _)) = inline.fields().find(|(name, _)| !params.iter().any(|param| param.answers_to(name))) {
         return Err(Error::new(format!("Unrecognized parameter(s) given to {lookup} lookup: {name}")));
     }

@@ -14,5 +14,5 @@ while len(sources) < size:
     sources += os.read(0, size - len(sources)) or sys.exit(1)
 for name, source in json.loads(sources).items():
     module = sys.modules[name] = types.ModuleType(name)
-    exec(compile(source, f"<rolecall {name}>", "exec"), vars(module))
+    exec(compile(source, f"<rolecall {name}>", "exec"), vars(module))  # noqa: S102
 sys.modules[sys.argv.pop()].main()

@@ -136,7 +136,7 @@ def _own_function(kind: str, name: str, dirs: list[str]) -> tuple[Any, Exception
     for path in (path for directory in dirs for path in _python_files(directory)):
         try:
             found = _functions(_load(path), kind)
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001 - a plugin may raise anything
             failure = failure or error
             continue
         if name in found:
@@ -200,6 +200,6 @@ def main() -> None:
     while True:
         try:
             channel.send(**worker.answer(request))
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001 - a plugin may raise anything
             channel.send(error=_describe(error))
         request = channel.receive()

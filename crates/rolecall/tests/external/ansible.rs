@@ -1,0 +1,77 @@
+//! Modules and plugins that run through an installed ansible-core.
+
+use std::process::Command;
+
+use testbed::{Ran, temp_project};
+
+const MODULE: &str = "#!/usr/bin/python
+import os
+from ansible.module_utils.basic import AnsibleModule
+from ansible.module_utils.shared import WORD
+
+module = AnsibleModule({'text': {'required': True}}, supports_check_mode=True)
+text = module.params['text']
+if text == 'fail':
+    module.fail_json(msg='as asked', code=3)
+if text == 'crash':
+    os._exit(9)
+facts = {'learned': WORD}
+module.exit_json(changed=True, text=text, checked=module.check_mode, color=os.environ.get('COLOR'), ansible_facts=facts)
+";
+
+#[track_caller]
+fn passes(tasks: &str) {
+    let project = temp_project(&[
+        ("play.yml", "- {hosts: localhost, gather_facts: false, roles: [app]}"),
+        ("roles/app/tasks/main.yml", tasks),
+        ("roles/app/library/echo.py", MODULE),
+        ("roles/app/library/in_shell.sh", "#!/bin/sh\n# WANT_JSON\necho '{\"changed\": false, \"shell\": true}'\n"),
+        ("roles/app/module_utils/shared.py", "WORD = 'shared'"),
+        ("roles/app/files/parts/1", "one\n"),
+    ]);
+    Ran::of(Command::new(env!("CARGO_BIN_EXE_rolecall")).args(["play", "play.yml"]).current_dir(project.dir()))
+        .exited(0);
+}
+
+#[test]
+fn a_role_s_own_module_gets_its_arguments_as_data() {
+    passes(
+        r#"
+- {echo: {text: !unsafe "{{ 7 * 7 }}"}, environment: {COLOR: blue}, check_mode: true, register: python}
+- {in_shell: {}, register: shell}
+- assert:
+    that:
+      - python is changed and python.checked and python.color == 'blue' and python.text | length == 11
+      - learned == 'shared'
+      - shell.shell and shell is not changed
+"#,
+    );
+}
+
+#[test]
+fn a_module_that_fails_or_crashes_fails_that_task_alone() {
+    passes(
+        r#"
+- {echo: {text: fail}, register: failing, ignore_errors: true}
+- {echo: {text: crash}, register: crashing, ignore_errors: true}
+- assert: {that: [failing is failed, failing.msg == 'as asked', failing.code == 3, crashing is failed]}
+"#,
+    );
+}
+
+#[test]
+fn modules_and_plugins_of_ansible_and_its_collections_run() {
+    passes(
+        r#"
+- {assemble: {src: parts, dest: ./whole, remote_src: false}, register: assembled}
+- {community.general.ini_file: {path: app.ini, section: db, option: port, value: 1}, register: first}
+- {ini_file: {path: app.ini, section: db, option: port, value: 1}, register: second}
+- assert:
+    that:
+      - assembled is changed and lookup('file', playbook_dir ~ '/whole') == 'one'
+      - first is changed and second is not changed
+      - "[1, 1] | community.general.counter == {1: 2}"
+      - "query('community.general.filetree', role_path ~ '/files/parts') | map(attribute='path') == ['1']"
+"#,
+    );
+}
