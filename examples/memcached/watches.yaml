@@ -4,3 +4,5 @@
   role: memcached
   # Run again as soon as one of the Pods that the role looked at changes.
   followReads: true
+  # Keep a Ready condition that is True only while the Deployment's Pods are.
+  readyCheck: auto

@@ -111,7 +111,16 @@ impl Project {
         let run = |program: &Program| {
             let work_dir = Arc::new(WorkDirs::new(work_root, &watch.gvk)).of(&key);
             let verbosity = program.verbosity.unwrap_or(Options::default().verbosity);
-            program.run(&Job { object, finalizing, session, journal: &journal, work_dir, verbosity, gate: Some(gate) })
+            program.run(&Job {
+                object,
+                finalizing,
+                session,
+                journal: &journal,
+                work_dir,
+                verbosity,
+                gate: Some(gate),
+                deployed: None,
+            })
         };
         let alarm = journal.interrupt_after(time_limit);
         let done = std::thread::scope(|scope| {

@@ -142,7 +142,7 @@ impl Work for Playbooks {
             let note = vars::renaming_note(&self.watch, &job.object["spec"], &cause.message);
             cause.notes.extend(note);
         }
-        Done { stats, failure, requeue_after: kubernetes.requeue_after(), status: Map::new() }
+        Done { stats, failure, requeue_after: kubernetes.requeue_after(), deployed: None }
     }
 
     fn problems(&self) -> Vec<Diagnostic> {

@@ -4,11 +4,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use cluster::Session;
-use value::{Diagnostic, Map, Value};
+use value::{Diagnostic, Value};
 
 use crate::Counts;
 use crate::explain::Outcome;
 use crate::journal::Journal;
+use crate::package::Deployed;
 use crate::workdir::WorkDir;
 
 /// Oversees a run that is only a plan.
@@ -41,6 +42,8 @@ pub(crate) struct Job<'a> {
     pub(crate) verbosity: u8,
     /// Only a plan has one.
     pub(crate) gate: Option<Gate>,
+    /// What a package's last run left, if that succeeded.
+    pub(crate) deployed: Option<&'a Deployed>,
 }
 
 /// The default is a success. No text in it shows a secret.
@@ -50,8 +53,8 @@ pub(crate) struct Done {
     pub(crate) failure: Option<Failure>,
     /// "Not yet": no outcome is recorded, a finalizer stays on, and the next run comes after this long.
     pub(crate) requeue_after: Option<Duration>,
-    /// Keys to set in the resource's status, along with the conditions.
-    pub(crate) status: Map,
+    /// What a package has put in the cluster, for its ready check.
+    pub(crate) deployed: Option<Deployed>,
 }
 
 pub(crate) struct Failure {

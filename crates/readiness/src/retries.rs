@@ -41,47 +41,41 @@ impl Retries {
 
     pub fn schedule(&self, defaults: &RetryDefaults) -> Schedule {
         let seconds = |seconds: f64| Duration::from_secs_f64(seconds.clamp(0.0, LONGEST_SECONDS));
-        let max_attempts = self.max_attempts.unwrap_or(defaults.ready_max_attempts);
-        let timeout = self.timeout_seconds.unwrap_or(defaults.ready_timeout_seconds.into());
-        let interval = self.interval_seconds.unwrap_or(defaults.ready_interval_seconds.into());
+        let max_attempts = self.max_attempts.unwrap_or(defaults.max_attempts.into());
+        let timeout = self.timeout_seconds.unwrap_or(defaults.timeout_seconds.into());
+        let interval = self.interval_seconds.unwrap_or(defaults.interval_seconds.into());
         Schedule {
             max_attempts: u32::try_from(max_attempts).ok().map(|attempts| attempts.max(1)),
-            timeout: seconds(timeout.min(defaults.ready_max_timeout_seconds.into())),
+            timeout: seconds(timeout.min(defaults.max_timeout_seconds.into())),
             interval: seconds(interval).max(SHORTEST_INTERVAL),
         }
     }
 }
 
 /// The process's settings, for scripts that set none of their own.
-#[derive(clap::Args, Clone, Copy, Debug, PartialEq, Eq)]
-#[command(next_help_heading = "Ready checks", about = None, long_about = None)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct RetryDefaults {
-    /// The default `maxAttempts`; negative means no limit
-    #[arg(long, env = "ROLECALL_READY_MAX_ATTEMPTS", value_name = "N", allow_negative_numbers = true)]
-    #[arg(default_value_t = Self::STANDARD.ready_max_attempts)]
-    pub ready_max_attempts: i64,
-    /// The default `timeoutSeconds`
-    #[arg(long, env = "ROLECALL_READY_TIMEOUT_SECONDS", value_name = "N")]
-    #[arg(default_value_t = Self::STANDARD.ready_timeout_seconds, value_parser = clap::value_parser!(u32).range(1..))]
-    pub ready_timeout_seconds: u32,
-    /// The default `intervalSeconds`
-    #[arg(long, env = "ROLECALL_READY_INTERVAL_SECONDS", value_name = "N")]
-    #[arg(default_value_t = Self::STANDARD.ready_interval_seconds)]
-    pub ready_interval_seconds: u32,
-    /// The most that any `timeoutSeconds` may be
-    #[arg(long, env = "ROLECALL_READY_MAX_TIMEOUT_SECONDS", value_name = "N")]
-    #[arg(default_value_t = Self::STANDARD.ready_max_timeout_seconds)]
-    #[arg(value_parser = clap::value_parser!(u32).range(1..))]
-    pub ready_max_timeout_seconds: u32,
+    max_attempts: i32,
+    timeout_seconds: i32,
+    interval_seconds: i32,
+    max_timeout_seconds: i32,
 }
 
 impl RetryDefaults {
-    pub const STANDARD: Self = Self {
-        ready_max_attempts: 10,
-        ready_timeout_seconds: 300,
-        ready_interval_seconds: 5,
-        ready_max_timeout_seconds: 3600,
-    };
+    pub fn from_environment(variable: impl Fn(&str) -> Option<String>) -> Result<Self, Diagnostic> {
+        let read = |name: &str, default: i32, must_be_positive: bool| {
+            let Some(text) = variable(name).filter(|text| !text.is_empty()) else { return Ok(default) };
+            let wanted = if must_be_positive { "a whole number above 0" } else { "a whole number" };
+            let number = text.trim().parse().ok().filter(|number| *number > 0 || !must_be_positive);
+            number.ok_or_else(|| Diagnostic::error(format!("{name} must be {wanted}, not `{text}`")))
+        };
+        Ok(Self {
+            max_attempts: read("ROLECALL_READY_MAX_ATTEMPTS", 10, false)?,
+            timeout_seconds: read("ROLECALL_READY_TIMEOUT_SECONDS", 300, true)?,
+            interval_seconds: read("ROLECALL_READY_INTERVAL_SECONDS", 5, false)?,
+            max_timeout_seconds: read("ROLECALL_READY_MAX_TIMEOUT_SECONDS", 3600, true)?,
+        })
+    }
 }
 
 /// The kegd driver's timetable: two attempts at once, then one per interval.
@@ -137,7 +131,7 @@ mod tests {
     fn schedule(keys: &str) -> Result<Schedule, String> {
         let node = yaml::load(&Source::new("kegd.yaml", format!("{{script: r.py, {keys}}}"))).unwrap();
         let (_, retries) = Retries::parse(&node).map_err(|error| error.message.clone())?;
-        Ok(retries.schedule(&RetryDefaults::STANDARD))
+        Ok(retries.schedule(&RetryDefaults::from_environment(|_| None).unwrap()))
     }
 
     #[test]

@@ -1,61 +1,84 @@
 //! `readyCheck`: whether what a run applied is ready.
 
-use std::sync::Arc;
-use std::time::Duration;
+mod standing;
+mod subject;
+mod tracker;
 
-use cluster::{Cache, ObjectRef, Owner};
-use value::{Diagnostic, Value};
+use std::sync::LazyLock;
 
-use crate::ProjectSource;
-use crate::watches::Watch;
-use crate::work::Done;
+use cluster::Client;
+use readiness::script::{Entry, Sandbox, Script};
+use readiness::{Retries, RetryDefaults};
+use template::{TemplateFile, render_stock};
+use value::{Diagnostic, Map, Source, Text, Value};
 
-/// A watch's `readyCheck`, loaded once.
-pub(crate) enum ReadyCheck {}
+pub(crate) use self::tracker::Tracker;
+use crate::watches::{self, Target, Watch};
+use crate::{ProjectSource, package, vars};
 
-impl ReadyCheck {
-    pub(crate) fn load(watch: &Watch, _source: &ProjectSource) -> Result<Option<Self>, Diagnostic> {
-        watch
-            .ready_check
-            .as_ref()
-            .map_or(Ok(None), |node| Err(Diagnostic::error("`readyCheck` is not supported").at(&node.span)))
-    }
+/// Its child processes start when the first script is compiled.
+pub(crate) static SANDBOX: LazyLock<Sandbox> = LazyLock::new(Sandbox::default);
+
+/// How a watch's resources are judged, loaded once.
+pub(crate) struct ReadyCheck {
+    rule: Rule,
+    defaults: RetryDefaults,
+    watch: Watch,
 }
 
-/// Follows one resource. All calls come during that resource's turn, on a thread that may block.
-pub(crate) struct Tracker(Arc<ReadyCheck>);
+enum Rule {
+    Auto,
+    Script {
+        name: String,
+        template: Box<TemplateFile>,
+        retries: Retries,
+    },
+    /// The `checkReady` of the watch's package, if that has one.
+    Package,
+}
 
-impl Tracker {
-    /// `wake` asks for a turn in which [`Tracker::judge`] and [`Tracker::record`] are called. It does not block.
-    pub(crate) fn new(check: Arc<ReadyCheck>, _cache: Cache, _wake: Arc<dyn Fn() + Send + Sync>) -> Self {
-        Self(check)
+impl ReadyCheck {
+    pub(crate) fn load(watch: &Watch, source: &ProjectSource) -> Result<Option<Self>, Diagnostic> {
+        let variable = |name: &str| source.env.get(name).map(str::to_owned);
+        let rule = match &watch.ready_check {
+            None if matches!(watch.target, Target::Keg(_)) => Rule::Package,
+            None => return Ok(None),
+            Some(node) if node.value == "auto" => Rule::Auto,
+            Some(node) if node.as_map().is_some() => {
+                let (file, retries) = Retries::parse(node)?;
+                let name = file.value.to_string();
+                let text =
+                    Source::read(watches::locate_file(&source.dir, &name)).map_err(|error| error.at(&file.span))?;
+                let template = Box::new(TemplateFile::new(text.clone()));
+                keg::check_syntax(&template)?;
+                if !Text::looks_like_template(text.text()) {
+                    let script = Script { name: name.clone(), text: text.text().into(), entry: Entry::CheckReady };
+                    SANDBOX.compile(&script).map_err(|error| error.in_source(&text))?;
+                }
+                Rule::Script { name, template, retries }
+            }
+            Some(node) => {
+                return Err(Diagnostic::error("`readyCheck` must be `auto` or `{script: FILE}`").at(&node.span));
+            }
+        };
+        Ok(Some(Self { rule, defaults: RetryDefaults::from_environment(variable)?, watch: watch.clone() }))
     }
 
-    pub(crate) fn follows(&self, check: &Arc<ReadyCheck>) -> bool {
-        Arc::ptr_eq(&self.0, check)
+    /// A role's `props`: the spec as written and as the role names it, beside the keys that a package would get.
+    fn props(&self, object: &Value, client: &Client) -> Map {
+        let names = vars::Names::new(&self.watch);
+        let mut properties = object["spec"].as_map().cloned().unwrap_or_default();
+        let variables = vars::extra_vars(&self.watch, &names, object, &vars::meta(object), false);
+        properties.extend(variables.into_iter().filter(|(name, _)| !name.to_text().starts_with('_')));
+        package::request("Create", object, client, Map::new()).props(properties, Map::new(), None)
     }
 
-    /// A run for a new generation begins.
-    pub(crate) fn restart(&mut self) {}
-
-    /// A run of `object` has ended, however it went. [`Tracker::judge`] follows.
-    pub(crate) fn ran(&mut self, _object: &Value, _done: &Done, _applied: Vec<ObjectRef>) {}
-
-    /// Looks at the objects. Returns when to look again, even if nothing wakes it.
-    pub(crate) fn judge(&mut self, _owner: &Owner) -> Option<Duration> {
-        None
-    }
-
-    /// Sets its conditions. Doing so twice changes nothing.
-    pub(crate) fn record(&self, _status: &mut Value, _generation: Option<i64>) {}
-
-    /// Differs whenever what [`Tracker::record`] would write does.
-    pub(crate) fn fingerprint(&self) -> u64 {
-        0
-    }
-
-    /// One line for `explain`.
-    pub(crate) fn summary(&self) -> String {
-        String::new()
+    /// The watch's own script, rendered as a package's is.
+    fn script(&self, props: &Map) -> Result<Option<(Script, Retries)>, Diagnostic> {
+        let Rule::Script { name, template, retries } = &self.rule else { return Ok(None) };
+        Ok(Some((
+            Script { name: name.clone(), text: render_stock(template, props)?, entry: Entry::CheckReady },
+            *retries,
+        )))
     }
 }

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use cluster::{Key, Owner};
-use value::{Diagnostic, Map, Value};
+use value::{Diagnostic, Value};
 
 pub(crate) use self::memory::Memory;
 use crate::annotations::Annotations;
@@ -111,7 +111,7 @@ impl Reconcile<'_> {
         } else if self.memory.tracker.is_some()
             && let Err(Error::Other(error)) = self.guarded(|this| {
                 this.judge_readiness();
-                this.record(None, &Map::new())
+                this.record(None)
             })
         {
             self.line(Level::Error, "Failed to record readiness").with("error", error);
@@ -196,15 +196,13 @@ impl Reconcile<'_> {
 
         let done = self.run(&object, reasons, finalizing)?;
         if let Some(failure) = &done.failure {
-            if let Err(Error::Other(error)) =
-                self.record(Some(Report::Failure(&failure.message, done.counts())), &done.status)
-            {
+            if let Err(Error::Other(error)) = self.record(Some(Report::Failure(&failure.message, done.counts()))) {
                 self.line(Level::Error, "Failed to mark status done").with("error", error);
             }
             return Err(Error::Run(failure.message.clone()));
         }
         if let Some(after) = done.requeue_after {
-            self.record(Some(Report::Start), &done.status)?;
+            self.record(Some(Report::Start))?;
             return Ok(if after.is_zero() {
                 Next::Nothing
             } else {
@@ -214,11 +212,11 @@ impl Reconcile<'_> {
         if let Some(name) = finalizer.filter(|_| finalizing) {
             self.set_finalizer(name, false)?;
             if finalizers.len() > 1 {
-                self.record(Some(Report::Success(done.counts())), &done.status)?;
+                self.record(Some(Report::Success(done.counts())))?;
             }
             return Ok(Next::Nothing);
         }
-        self.record(Some(Report::Success(done.counts())), &done.status)?;
+        self.record(Some(Report::Success(done.counts())))?;
         let period = period.or(watch.reconcile_period).unwrap_or(self.shared.options.reconcile_period);
         Ok(if period.is_zero() { Next::Nothing } else { Next::After(period, Reason::Period) })
     }
@@ -301,7 +299,7 @@ impl Reconcile<'_> {
         self.memory.started = Some(head["metadata"]["generation"].as_int().unwrap_or(0));
         self.controller.metrics.runs_failed.inc();
         self.keep_unstarted(&Diagnostic::error(&message));
-        match self.record(Some(Report::CouldNotStart(&message)), &Map::new()) {
+        match self.record(Some(Report::CouldNotStart(&message))) {
             Err(Error::Moot) => Error::Moot,
             _ => Error::Other(message),
         }

@@ -29,6 +29,7 @@ impl Reconcile<'_> {
             work_dir: self.controller.dirs.of(self.key()),
             verbosity: annotations.verbosity().or(self.program.verbosity).unwrap_or(shared.options.verbosity),
             gate: None,
+            deployed: self.memory.tracker.as_ref().and_then(|tracker| tracker.deployed()),
         };
         self.controller.pulses.lock().entry(self.key().clone()).or_default().streaks.run_started();
         shared.active.lock().insert(self.id.clone(), journal.clone());

@@ -4,11 +4,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use cluster::ObjectRef;
-use value::{Map, Value};
+use value::Value;
 
 use super::{Error, Reconcile};
 use crate::conditions::{self, Report};
 use crate::digest;
+use crate::log::Level;
 use crate::ready::Tracker;
 use crate::schedule::Want;
 use crate::work::Done;
@@ -26,21 +27,20 @@ impl Reconcile<'_> {
             self.follow_readiness(is_new);
         }
         if is_new && self.program.watch.manage_status {
-            return self.record(Some(Report::Start), &Map::new()).inspect_err(|_| self.memory.started = before);
+            return self.record(Some(Report::Start)).inspect_err(|_| self.memory.started = before);
         }
         Ok(())
     }
 
-    /// Makes the status say `report` (if the watch manages it), what the ready check says, and `keys`.
-    pub(super) fn record(&mut self, report: Option<Report<'_>>, keys: &Map) -> Result<(), Error> {
+    /// Makes the status say `report` (if the watch manages it), and what the ready check says.
+    pub(super) fn record(&mut self, report: Option<Report<'_>>) -> Result<(), Error> {
         let report = report.filter(|_| self.program.watch.manage_status);
         let tracker = self.memory.tracker.as_deref();
-        if report.is_none() && tracker.is_none() && keys.is_empty() {
+        if report.is_none() && tracker.is_none() {
             return Ok(());
         }
         let generation = self.memory.started.filter(|generation| *generation > 0);
-        let keys_text = (!keys.is_empty()).then(|| value::json::to_string(&keys.clone().into()));
-        let wanted = digest((report.map(Report::essence), generation, tracker.map(Tracker::fingerprint), keys_text));
+        let wanted = digest((report.map(Report::essence), generation, tracker.map(Tracker::fingerprint)));
         let mut version = self.owner.resource_version();
         if self.memory.recorded == (wanted, version) {
             return Ok(());
@@ -49,7 +49,6 @@ impl Reconcile<'_> {
             let mut status = outline["status"].clone();
             report.iter().for_each(|report| report.apply(&mut status, generation));
             tracker.iter().for_each(|tracker| tracker.record(&mut status, generation));
-            keys.iter().for_each(|(key, value)| drop(status.make_map().insert(key.clone(), value.clone())));
             (status != outline["status"]).then_some(status)
         });
         match written {
@@ -87,8 +86,12 @@ impl Reconcile<'_> {
     }
 
     pub(super) fn judge_readiness(&mut self) {
-        if let Some(again) = self.memory.tracker.as_mut().and_then(|tracker| tracker.judge(&self.owner)) {
-            self.enqueue(Want::Check, again);
+        let Some(tracker) = &mut self.memory.tracker else { return };
+        let before = tracker.reason();
+        let again = tracker.judge();
+        if let Some(news) = (tracker.reason() != before).then(|| tracker.summary()) {
+            self.line(Level::Info, "Readiness changed").with("readiness", news);
         }
+        again.iter().for_each(|again| self.enqueue(Want::Check, *again));
     }
 }

@@ -117,6 +117,11 @@ pub fn load(path: &Path, project: &Path, env: Env<'_>) -> Watches {
     }
 }
 
+/// Where a file that a watch names is.
+pub(crate) fn locate_file(project: &Path, written: &str) -> PathBuf {
+    locate::Locator { project, env: &|_| None }.path(written)
+}
+
 /// As [`load`], for text that has been read already.
 pub fn read(source: &Arc<Source>, project: &Path, env: Env<'_>) -> Watches {
     let expanded = Source::new(source.path(), expand::expand(source.text(), env));

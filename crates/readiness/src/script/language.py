@@ -3,7 +3,7 @@
 from typing import Any
 
 _kegd_yielded: list[list[Any]] = []
-_kegd_keys = type({}.keys())
+_kegd_keys: Any = type({}.keys())
 
 
 class _kegd_lazily:

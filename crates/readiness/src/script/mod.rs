@@ -9,11 +9,12 @@ mod sandbox;
 mod serve;
 
 use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
 pub use sandbox::Sandbox;
 pub use serve::serve;
-use value::{Map, Value, value};
+use value::{Diagnostic, Map, Source, Span, Value, value};
 
 use crate::Verdict;
 
@@ -64,6 +65,11 @@ pub struct Input {
 }
 
 impl Input {
+    /// The objects, those of releases included.
+    pub fn all_objects(&self) -> impl Iterator<Item = &Value> {
+        self.objects.iter().chain(self.helm_releases.iter().flat_map(|release| release["objects"].items()))
+    }
+
     /// Reads `{objects, helm_releases, props}`. Each may be left out, and other keys are ignored.
     pub fn from_value(case: &Value) -> Result<Self, String> {
         let case = case.as_map().ok_or("expected a map with `objects`, `helm_releases` and `props`")?;
@@ -130,6 +136,15 @@ pub struct ScriptError {
 impl ScriptError {
     fn new(kind: &str, message: impl Into<String>) -> Self {
         Self { kind: kind.into(), message: message.into(), line: None }
+    }
+
+    /// Points at its line in the script's text.
+    pub fn in_source(&self, source: &Arc<Source>) -> Diagnostic {
+        let error = Diagnostic::error(Self { line: None, ..self.clone() }.to_string());
+        let mut lines = source.text().split_inclusive('\n');
+        let start = lines.by_ref().take(self.line.unwrap_or(1).saturating_sub(1)).map(str::len).sum::<usize>();
+        let line = lines.next().unwrap_or_default();
+        error.at(&Span::new(source, start + line.len() - line.trim_start().len()..start + line.trim_end().len()))
     }
 
     fn out_of_time() -> Self {

@@ -24,3 +24,8 @@ fn gitops() {
 fn bitcoin() {
     passes("bitcoin", 1);
 }
+
+#[test]
+fn package() {
+    passes("package", 1);
+}

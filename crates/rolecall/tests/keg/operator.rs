@@ -1,0 +1,157 @@
+//! `keg:` in watches.yaml.
+
+use testbed::{Keeper, OperatorProcess, Sandbox, condition, eventually, eventually_eq, json, shared};
+
+use crate::{CHART, READY, apply_app, config_map, names, operator, set_flag, stands};
+
+fn start(sandbox: &Sandbox<'_>, files: &[(&str, &str)]) -> (Keeper, OperatorProcess) {
+    sandbox.crd("App");
+    let watches = [("watches.yaml", "[{group: $GROUP, version: v1, kind: App, keg: ., vars: {region: north}}]")];
+    let project = sandbox.project(&[files, &watches].concat());
+    let operator = operator(sandbox, project.dir(), sandbox.plane.kubeconfig()).start();
+    (project, operator)
+}
+
+fn deployed(sandbox: &Sandbox<'_>) -> Vec<String> {
+    names(sandbox, "ConfigMap").into_iter().filter(|name| !name.starts_with("keg-")).collect()
+}
+
+#[test]
+fn a_resource_is_created_repaired_changed_and_deleted() {
+    let sandbox = shared().sandbox();
+    let strategy = "
+compose:
+- name: Create
+  deploy:
+  - objects: {file: kept.yaml}
+  - {objects: {file: flag.yaml}, immediateCleanupOn: Success}
+  checkReady: {script: ready.py, maxAttempts: -1}
+  getOutputs: outputs.py";
+    let outputs = "
+def getOutputs(keg, props, result, log):
+    result.setOutput('flag', keg.objects.get('v1', 'ConfigMap', 'flag', '$NAMESPACE')[1]['data']['size'])";
+    let (kept, flag) =
+        (config_map("kept", "text: '{{ region }} {{ userText }}'"), config_map("flag", "size: '{{ size }}'"));
+    let files = [
+        ("kegd.yaml", strategy),
+        ("objects/kept.yaml", &kept),
+        ("objects/flag.yaml", &flag),
+        ("scripts/ready.py", READY),
+        ("scripts/outputs.py", outputs),
+    ];
+    let (_project, mut operator) = start(&sandbox, &files);
+    apply_app(&sandbox, "size: 1, userText: '{{ 7 * 7 }}'");
+    stands(&sandbox, "Progressing", "the flag is None");
+    set_flag(&sandbox, "up");
+    let ready = stands(&sandbox, "Ready", "");
+    assert_eq!(ready["status"]["outputs"], json!({"flag": "1"}));
+    assert_eq!(deployed(&sandbox), ["kept"]);
+
+    operator.restart();
+    eventually("a run", || operator.reconciles() > 0);
+    sandbox.delete("ConfigMap", "kept");
+    sandbox.wait("ConfigMap", "kept", |_| true);
+    sandbox.patch("ConfigMap", "kept", json!({"data": {"text": "edited"}}));
+    sandbox.wait("ConfigMap", "kept", |kept| kept["data"]["text"] == "north {{ 7 * 7 }}");
+    assert_eq!(deployed(&sandbox), ["kept"]);
+    assert_eq!(sandbox.get("App", "web")["status"], ready["status"]);
+
+    apply_app(&sandbox, "size: 2");
+    stands(&sandbox, "Progressing", "the flag is None");
+    set_flag(&sandbox, "up");
+    assert_eq!(stands(&sandbox, "Ready", "")["status"]["outputs"], json!({"flag": "2"}));
+
+    sandbox.delete("App", "web");
+    sandbox.wait_gone("App", "web");
+    assert!(names(&sandbox, "ConfigMap").is_empty());
+}
+
+#[test]
+fn a_release_is_upgraded_only_for_a_change_or_for_drift() {
+    let sandbox = shared().sandbox();
+    let own = [
+        ("kegd.yaml", "compose: [{name: Create, deploy: [{helm: {chart: app, name: app, values: v.yaml}}]}]"),
+        ("helm/v.yaml", "colour: {{ colour }}"),
+    ];
+    let (_project, mut operator) = start(&sandbox, &[&own[..], &CHART].concat());
+    apply_app(&sandbox, "colour: blue");
+    stands(&sandbox, "Ready", "");
+    sandbox.patch("ConfigMap", "app", json!({"data": {"theirs": "kept"}}));
+    apply_app(&sandbox, "colour: blue, unused: 1");
+    stands(&sandbox, "Ready", "");
+    operator.restart();
+    eventually("a run", || operator.reconciles() > 0);
+    assert_eq!(names(&sandbox, "Secret").len(), 1);
+
+    sandbox.patch("ConfigMap", "app", json!({"data": {"colour": "edited"}}));
+    sandbox.wait("ConfigMap", "app", |app| app["data"]["colour"] == "blue");
+    apply_app(&sandbox, "colour: pink");
+    stands(&sandbox, "Ready", "");
+    assert_eq!(sandbox.get("ConfigMap", "app")["data"]["colour"], "pink");
+    sandbox.delete("ConfigMap", "app");
+    sandbox.wait("ConfigMap", "app", |_| true);
+
+    sandbox.delete("App", "web");
+    sandbox.wait_gone("App", "web");
+    assert!(names(&sandbox, "ConfigMap").is_empty() && names(&sandbox, "Secret").is_empty());
+}
+
+#[test]
+fn what_a_failure_cleaned_up_stays_away_until_the_next_edit() {
+    let sandbox = shared().sandbox();
+    let strategy = "
+compose:
+- name: Create
+  deploy: [{objects: {file: flag.yaml}, immediateCleanupOn: Failure}]
+  checkReady: {script: ready.py, maxAttempts: -1}";
+    let files = [("kegd.yaml", strategy), ("objects/flag.yaml", &config_map("flag", "")), ("scripts/ready.py", READY)];
+    let (_project, mut operator) = start(&sandbox, &files);
+    apply_app(&sandbox, "");
+    set_flag(&sandbox, "broken");
+    stands(&sandbox, "CheckFailed", "ready.py: the flag is broken");
+    operator.restart();
+    eventually("a run", || operator.reconciles() > 0);
+    stands(&sandbox, "CheckFailed", "ready.py: the flag is broken");
+    assert!(deployed(&sandbox).is_empty());
+
+    apply_app(&sandbox, "attempt: 2");
+    set_flag(&sandbox, "up");
+    stands(&sandbox, "Ready", "");
+    set_flag(&sandbox, "broken");
+    stands(&sandbox, "CheckFailed", "");
+    assert_eq!(deployed(&sandbox), ["flag"]);
+}
+
+#[test]
+fn a_spec_that_fails_is_reported_and_can_still_be_deleted() {
+    let sandbox = shared().sandbox();
+    let objects = [config_map("ours", ""), config_map("{{ second.name }}", "")].concat();
+    let files =
+        [("kegd.yaml", "compose: [{name: Create, deploy: [{objects: {file: a.yaml}}]}]"), ("objects/a.yaml", &objects)];
+    let _running = start(&sandbox, &files);
+    sandbox.apply(&config_map("theirs", ""));
+    apply_app(&sandbox, "second: {name: theirs}");
+    let app = stands(&sandbox, "RunFailed", "configmaps \"theirs\" already exists");
+    assert_eq!(condition(&app, "Failure")["status"], "True");
+    apply_app(&sandbox, "system_properties: 1");
+    stands(&sandbox, "RunFailed", "reserved");
+    sandbox.delete("App", "web");
+    sandbox.wait_gone("App", "web");
+    assert_eq!(names(&sandbox, "ConfigMap"), ["theirs"]);
+}
+
+#[test]
+fn objects_go_with_their_resource_even_if_the_record_went_first() {
+    let sandbox = shared().sandbox();
+    let files = [
+        ("kegd.yaml", "compose: [{name: Create, deploy: [{objects: {file: a.yaml}}]}]"),
+        ("objects/a.yaml", &config_map("a", "")),
+    ];
+    let _running = start(&sandbox, &files);
+    let uid = apply_app(&sandbox, "")["metadata"]["uid"].as_str().unwrap().to_owned();
+    stands(&sandbox, "Ready", "");
+    sandbox.delete("ConfigMap", &format!("keg-web-{uid}"));
+    sandbox.delete("App", "web");
+    sandbox.wait_gone("App", "web");
+    eventually_eq(|| names(&sandbox, "ConfigMap").len(), 0);
+}

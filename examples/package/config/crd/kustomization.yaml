@@ -1,0 +1,2 @@
+resources:
+  - bases/web.example.com_sites.yaml

@@ -1,0 +1,6 @@
+namespace: site-operator-system
+namePrefix: site-operator-
+resources:
+  - ../crd
+  - ../rbac
+  - ../manager

@@ -1,0 +1,2 @@
+resources:
+  - web_v1alpha1_site.yaml

@@ -1,0 +1,1 @@
+megabytes: {{ cacheMegabytes | int }}

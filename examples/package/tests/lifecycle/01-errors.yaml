@@ -1,0 +1,4 @@
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: shop-smoke-test

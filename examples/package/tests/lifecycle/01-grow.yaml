@@ -1,0 +1,7 @@
+apiVersion: web.example.com/v1alpha1
+kind: Site
+metadata:
+  name: shop
+spec:
+  replicas: 2
+  cacheMegabytes: 128
