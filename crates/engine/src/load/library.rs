@@ -78,6 +78,11 @@ impl Library {
         self.record.is_some()
     }
 
+    /// What has been tolerated since the last call.
+    pub(crate) fn take_problems(&self) -> Vec<value::Diagnostic> {
+        self.record.as_ref().map(|record| std::mem::take(&mut record.lock().problems)).unwrap_or_default()
+    }
+
     pub(super) fn tolerate<T>(&self, result: Result<T>) -> Result<Option<T>> {
         match (result, &self.record) {
             (Err(error), Some(record)) => {

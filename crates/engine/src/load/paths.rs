@@ -142,7 +142,14 @@ impl Library {
         let mut templated =
             wanted.as_map().into_iter().flat_map(|args| args.fields()).filter(|(_, name)| name.has_templates());
         let (Some((key, pattern)), None) = (templated.next(), templated.next()) else { return Vec::new() };
-        let parts = literal_parts(&pattern.to_text());
+        let (pattern, with_name) =
+            (pattern.to_text(), |name| wanted.as_map().cloned().unwrap_or_default().with(key, name).into());
+        let items = task.repeat.iter().flat_map(|repeat| repeat.source.value.items()).filter_map(Value::as_str);
+        let looped: Vec<String> = items.map(|item| pattern.replace("{{ item }}", item)).collect();
+        if !looped.is_empty() && !looped.iter().any(|name| value::Text::looks_like_template(name)) {
+            return looped.into_iter().map(with_name).collect();
+        }
+        let parts = literal_parts(&pattern);
         let (dirs, marker) = match key {
             "_raw_params" => (task_dirs(task).into_iter().take(1).collect(), None),
             "name" => (self.role_dirs(&task.place), Some("tasks")),
@@ -157,8 +164,7 @@ impl Library {
             });
         }
         // A name that is all template could be any file, and most files are not tasks.
-        let is_vague = parts.iter().all(String::is_empty);
-        let with_name = |name| wanted.as_map().cloned().unwrap_or_default().with(key, name).into();
+        let is_vague = marker.is_none() && parts.iter().all(String::is_empty);
         names.into_iter().filter(|_| !is_vague).map(with_name).collect()
     }
 }

@@ -53,10 +53,8 @@ impl Survey {
     pub fn of(target: &Target, config: Arc<Config>, registry: Arc<Registry>) -> Self {
         let library = Library::new(config, registry).keeping_record();
         let mut walk = Walk { library: &library, survey: Self::default(), seen: HashMap::new(), roles: Vec::new() };
-        match Loader::new(&library).target(target, &Map::new()) {
-            Ok((_, plays)) => plays.iter().for_each(|play| walk.play(play)),
-            Err(error) => walk.problem(error.into()),
-        }
+        let plays = walk.loaded(Loader::new(&library).target(target, &Map::new()), false);
+        plays.iter().flat_map(|(_, plays)| plays.iter()).for_each(|play| walk.play(play));
         let record = library.take_record();
         record.problems.into_iter().for_each(|problem| walk.problem(problem));
         let (task_files, variable_files) = (record.task_files, record.variable_files);
@@ -144,14 +142,19 @@ impl Walk<'_> {
         if wanted.has_templates() {
             return self.guess(task, &wanted);
         }
-        match task.imported.clone().map_or_else(|| Loader::new(self.library).named_by(task, &wanted), Ok) {
-            Ok(imported) => self.enter(&imported, conditional),
-            Err(error) => {
-                let mut problem = Diagnostic::from(error);
-                problem.severity = if conditional { Severity::Warning } else { Severity::Error };
-                self.problem(problem);
-            }
+        let imported = task.imported.clone().map_or_else(|| Loader::new(self.library).named_by(task, &wanted), Ok);
+        self.loaded(imported, conditional).iter().for_each(|imported| self.enter(imported, conditional));
+    }
+
+    /// Notes all that went wrong in a load: as warnings, if a run need not make it.
+    fn loaded<T>(&mut self, result: Result<T, impl Into<Diagnostic>>, conditional: bool) -> Option<T> {
+        let mut problems = self.library.take_problems();
+        let loaded = result.map_err(|error| problems.push(error.into())).ok();
+        for mut problem in problems {
+            problem.severity = problem.severity.max(if conditional { Severity::Warning } else { Severity::Error });
+            self.problem(problem);
         }
+        loaded
     }
 
     fn enter(&mut self, imported: &Imported, conditional: bool) {
@@ -168,9 +171,8 @@ impl Walk<'_> {
             self.unknowable(if wanted.get("_raw_params").is_some() { "file" } else { "role" }, name);
         }
         for guess in self.library.possible_targets(task, wanted) {
-            if let Ok(imported) = Loader::new(self.library).named_by(task, &guess) {
-                self.enter(&imported, true);
-            }
+            let imported = Loader::new(self.library).named_by(task, &guess);
+            self.loaded(imported, true).iter().for_each(|imported| self.enter(imported, true));
         }
     }
 

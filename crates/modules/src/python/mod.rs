@@ -7,11 +7,11 @@ mod worker;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use engine::{Effect, Failure, Fallback, Outcome, PluginDirs, TaskCx};
-use parking_lot::Mutex;
+use parking_lot::RwLock;
 use template::{Error, Host, PluginKind, Templar};
 use value::{Map, Text, TextKind, Value, value, yaml};
 
@@ -29,8 +29,16 @@ const LOOKUP_TIME_LIMIT: Duration = Duration::from_secs(120);
 #[derive(Default)]
 pub(crate) struct Bridge {
     worker: Worker,
-    /// Whether a name is a plugin, and whether the project's own. Asked at each use of any filter, so it is kept.
-    known: Mutex<HashMap<(Arc<PluginDirs>, PluginKind, bool), HashMap<String, bool>>>,
+    known: RwLock<Vec<Known>>,
+}
+
+/// Which names are plugins. That is asked at each use of any filter, so the answers are kept.
+struct Known {
+    dirs: Weak<PluginDirs>,
+    kind: PluginKind,
+    /// Only the project's own count.
+    only_own: bool,
+    names: HashMap<String, bool>,
 }
 
 impl Fallback for Bridge {
@@ -61,7 +69,7 @@ impl Fallback for Bridge {
         let _turn = Turn::wait(&stop).map_err(|error| Failure::new(error.to_string()))?;
         let mut command = cx.command(python)?;
         let reply = Interpreter::start(&mut command, "task")
-            .and_then(|mut task| task.call(&request, &|_, _| Ok(Value::None), None, &stop));
+            .and_then(|mut task| task.call(&request, &|_, _| Ok(own_variables(cx)), None, &stop));
         let reply = reply.map_err(|cause| Failure::new(format!("the module `{name}` failed: {cause}")))?;
         match (reply["missing"].as_str(), reply["value"].as_map()) {
             (Some("ansible-core"), _) => Err(needs("ansible-core is not installed")),
@@ -133,19 +141,41 @@ impl Fallback for Bridge {
 impl Bridge {
     /// Python is started only for a name that the project's files, or a collection, may well define.
     fn knows(&self, cx: &TaskCx<'_>, kind: PluginKind, name: &str, only_own: bool) -> Result<bool, Error> {
-        let key = (cx.plugin_dirs(), kind, only_own);
-        if let Some(known) = self.known.lock().get(&key).and_then(|names| names.get(name)) {
+        let dirs = cx.plugin_dirs();
+        let fits = |known: &Known| {
+            known.dirs.as_ptr() == Arc::as_ptr(&dirs) && known.kind == kind && known.only_own == only_own
+        };
+        if let Some(known) = self.known.read().iter().find(|known| fits(known)).and_then(|known| known.names.get(name))
+        {
             return Ok(*known);
         }
-        let is_likely = match provider_of_plugin(&key.0, kind, name) {
+        let is_likely = match provider_of_plugin(&dirs, kind, name) {
             Some(Provider::Project(_)) => true,
-            provider => !only_own && (provider.is_some() || !sources::plugin_dirs(&key.0, kind).is_empty()),
+            provider => !only_own && (provider.is_some() || !sources::plugin_dirs(&dirs, kind).is_empty()),
         };
         let request = || plugin_request(cx, kind, name).with("only_own", only_own);
         let known = is_likely && self.worker.call(cx, request(), &|_, _| Ok(Value::None), PLUGIN_TIME_LIMIT)?.is_some();
-        self.known.lock().entry(key).or_default().insert(name.to_owned(), known);
+        let mut all = self.known.write();
+        // Directories that nobody holds belong to a plan that has since loaded more roles.
+        all.retain(|known| known.dirs.strong_count() > 0);
+        match all.iter_mut().find(|known| fits(known)) {
+            Some(entry) => drop(entry.names.insert(name.to_owned(), known)),
+            None => all.push(Known {
+                dirs: Arc::downgrade(&dirs),
+                kind,
+                only_own,
+                names: HashMap::from([(name.to_owned(), known)]),
+            }),
+        }
         Ok(known)
     }
+}
+
+/// For an action plugin: the task's variables as they are written, but for those that steer Ansible.
+fn own_variables(cx: &TaskCx<'_>) -> Value {
+    let names =
+        cx.variable_names().into_iter().filter(|name| !name.starts_with("ansible_") || name == "ansible_operator_meta");
+    names.filter_map(|name| Some((name.clone(), cx.variable(&name)?))).collect()
 }
 
 fn plugin_request(cx: &TaskCx<'_>, kind: PluginKind, name: &str) -> Map {

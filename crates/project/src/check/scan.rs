@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use engine::{PlacedTask, PluginDirs, Survey};
 use value::yaml::Node;
-use value::{Severity, Span};
+use value::{Diagnostic, Severity, Span};
 
 use super::rbac::Call;
 use super::variables::Variables;
@@ -90,6 +90,7 @@ impl<'a> Scan<'a> {
             }
         }
         for (key, keyword) in task.node.as_map().unwrap_or_default() {
+            self.locality(&key.value.to_text(), keyword);
             match key.as_str().unwrap_or_default() {
                 "when" => self.conditions(keyword, Site { is_certain: placed.reached && !is_excused, ..site }),
                 name if CONDITIONS.contains(&name) => self.conditions(keyword, site),
@@ -121,14 +122,32 @@ impl<'a> Scan<'a> {
         }
     }
 
+    /// Keywords that ask for another host or user. Whether they get one depends on the inventory and the image.
+    fn locality(&mut self, name: &str, keyword: &Node) {
+        let is_other_host =
+            |host: &str| !["localhost", "127.0.0.1", "::1", "all"].contains(&host) && !keyword.value.has_templates();
+        let warning = match name {
+            "become" if engine::to_bool(&keyword.value) == Some(true) => {
+                Diagnostic::warning("`become` fails a task unless rolecall runs as root already").hint("remove it")
+            }
+            "hosts" | "delegate_to" if keyword.as_str().is_some_and(is_other_host) => {
+                Diagnostic::warning(format!("rolecall runs tasks only on localhost, not on `{}`", keyword.value))
+                    .hint("to run a command in a Pod, use `k8s_exec`")
+            }
+            _ => return,
+        };
+        self.report.add(Topic::Load, Severity::Warning, warning.at(&keyword.span));
+    }
+
     fn keyword(&mut self, name: &str, keyword: &Node) {
+        self.locality(name, keyword);
         if name == "vars" {
             self.variables.declare(&keyword.value);
         }
         if name == "when" { self.conditions(keyword, Site::ANYWHERE) } else { self.values(keyword, Site::ANYWHERE) }
     }
 
-    pub(super) fn note(&mut self, topic: Topic, diagnostic: value::Diagnostic) {
+    pub(super) fn note(&mut self, topic: Topic, diagnostic: Diagnostic) {
         self.report.add(topic, Severity::Note, diagnostic);
     }
 }

@@ -14,7 +14,7 @@ use crate::layout::Layout;
 
 /// What Ansible or the operator defines, besides names that start with `ansible_`, `_`, `role_` or `template_`.
 const GIVEN: &str = "environment group_names groups hostvars inventory_dir inventory_file inventory_hostname inventory_hostname_short \
-    item meta omit play_hosts playbook_dir vars";
+    item meta null omit play_hosts playbook_dir vars";
 /// The starts of facts that Ansible gathers and rolecall does not.
 const UNGATHERED_FACTS: &str = "all_ipv default_ipv devices dns interfaces lsb memfree memory_mb memtotal mounts pkg_mgr processor_cores \
     processor_count processor_vcpus python_version selinux service_mgr virtualization";

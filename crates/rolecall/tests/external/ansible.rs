@@ -64,10 +64,12 @@ fn modules_and_plugins_of_ansible_and_its_collections_run() {
     passes(
         r#"
 - {assemble: {src: parts, dest: ./whole, remote_src: false}, register: assembled}
-- {community.general.ini_file: {path: app.ini, section: db, option: port, value: 1}, register: first}
-- {ini_file: {path: app.ini, section: db, option: port, value: 1}, register: second}
+- {community.general.ini_file: {path: ./app.ini, section: db, option: port, value: 1}, register: first}
+- {ini_file: {path: ./app.ini, section: db, option: port, value: 1}, register: second}
+- {ansible.utils.update_fact: {updates: [{path: first.msg, value: new}]}, register: updated}
 - assert:
     that:
+      - updated.first.msg == 'new'
       - assembled is changed and lookup('file', playbook_dir ~ '/whole') == 'one'
       - first is changed and second is not changed
       - "[1, 1] | community.general.counter == {1: 2}"

@@ -113,6 +113,19 @@ fn an_unknown_module_stops_the_role_from_loading_whatever_its_condition() {
 }
 
 #[test]
+fn a_broken_file_behind_a_condition_is_a_warning_and_so_are_other_hosts_and_users() {
+    check(
+        "- {include_tasks: odd.yml, when: odd}\n- {ping: {}, become: true}\n- {ping: {}, delegate_to: db}",
+        &[("roles/shop/tasks/odd.yml", "- name: nothing")],
+        "
+main.yml:2 warning `become` fails a task unless rolecall runs as root already
+main.yml:3 warning rolecall runs tasks only on localhost, not on `db`
+odd.yml:1 warning no module/action detected in task
+native",
+    );
+}
+
+#[test]
 fn python_and_programs_are_listed() {
     check(
         r#"

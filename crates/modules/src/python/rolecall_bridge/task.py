@@ -27,9 +27,10 @@ def main() -> None:
             loader.module_loader.add_directory(directory)
         for directory in request["module_utils"]:
             loader.module_utils_loader.add_directory(directory)
-        loaders = (loader.module_loader, loader.action_loader)
-        if any(each.has_plugin(request["name"], collection_list=request["search"]) for each in loaders):
-            channel.send(value=_run(request))
+        if loader.action_loader.has_plugin(request["name"], collection_list=request["search"]):
+            channel.send(value=_run(request, channel.ask("variables")))
+        elif loader.module_loader.has_plugin(request["name"], collection_list=request["search"]):
+            channel.send(value=_run(request, {}))
         else:
             channel.send(missing="module")
     except AnsibleError as error:
@@ -38,7 +39,7 @@ def main() -> None:
         shutil.rmtree(constants.DEFAULT_LOCAL_TMP, ignore_errors=True)
 
 
-def _run(request: Any) -> dict[str, Any]:
+def _run(request: Any, known: dict[str, Any]) -> dict[str, Any]:
     from ansible.executor.task_queue_manager import TaskQueueManager
     from ansible.inventory.manager import InventoryManager
     from ansible.parsing.dataloader import DataLoader
@@ -68,6 +69,7 @@ def _run(request: Any) -> dict[str, Any]:
     files.set_basedir(os.getcwd())
     inventory = InventoryManager(loader=files, sources="localhost,")
     variables = VariableManager(loader=files, inventory=inventory)
+    variables.set_nonpersistent_facts("localhost", wrap_var(known))
     source = {
         "hosts": "localhost",
         "gather_facts": False,
