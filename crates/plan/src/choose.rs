@@ -50,11 +50,11 @@ pub(crate) fn choose<'a>(client: &Client, project: &'a Project, options: &Option
 fn all<'a>(client: &Client, project: &'a Project, options: &Options) -> Result<Vec<Candidate<'a>>, Diagnostic> {
     let listed = options.namespace.clone().or_else(|| std::env::var("WATCH_NAMESPACE").ok());
     let namespaces = operator::parse_namespaces(&listed.unwrap_or_default());
-    let mut found = Vec::new();
+    let (mut found, mut unknown) = (Vec::new(), Vec::new());
     for watch in project.watches() {
         let resource = match client.resource(&watch.gvk.api_version(), &watch.gvk.kind) {
             Err(error @ Error::UnknownKind { .. }) => {
-                Diagnostic::warning(error.to_string()).at(watch.span_of("kind")).report();
+                unknown.push(Diagnostic::warning(error.to_string()).at(watch.span_of("kind")));
                 continue;
             }
             resource => resource.map_err(|error| cluster_problem(error))?,
@@ -74,6 +74,11 @@ fn all<'a>(client: &Client, project: &'a Project, options: &Options) -> Result<V
             );
         }
     }
+    if unknown.len() == project.watches().count() {
+        return Err(Diagnostic::error(format!("{} has none of the kinds that the project watches", client.server()))
+            .hint("check that KUBECONFIG names the right cluster, and that the CRDs are installed"));
+    }
+    unknown.iter().for_each(Diagnostic::report);
     Ok(found)
 }
 

@@ -16,7 +16,7 @@ use crate::{Change, Doubt, Options};
 /// What a run of one resource would do.
 pub struct Outlook {
     pub resource: ObjectRef,
-    /// Why the operator would run nothing for it, if so.
+    /// Why the operator would run nothing for it, if so: `deselected`, `paused` or `terminating`.
     pub passed_over: Option<&'static str>,
     /// It is being deleted, so this is its finalizer's run.
     pub finalizer: bool,
@@ -81,11 +81,11 @@ impl Outlook {
         let is_held = finalizer.as_ref().is_some_and(|ours| object["metadata"]["finalizers"].items().contains(ours));
         self.finalizer = !object["metadata"]["deletionTimestamp"].is_none();
         self.passed_over = if !cluster::would_select(&watch.selector, &object) {
-            Some("the watch's selector leaves it out")
+            Some("deselected")
         } else if operator::is_paused(&object) {
-            Some("it is paused")
+            Some("paused")
         } else {
-            (self.finalizer && !is_held).then_some("it is being deleted")
+            (self.finalizer && !is_held).then_some("terminating")
         };
         if self.passed_over.is_some() {
             return Ok(());
@@ -101,6 +101,7 @@ impl Outlook {
         if self.errors.is_empty() && finished.run.outcome == Outcome::Failed {
             self.errors.push(Diagnostic::error(finished.run.message.unwrap_or_default()));
         }
+        planned.sort_by_key(|planned| planned.last_write);
         let released = self.finalizer && finished.run.outcome == Outcome::Succeeded;
         if let Some(finalizer) = finalizer.filter(|_| !is_held || released) {
             toggle_finalizer(&mut planned, address, &object, &finalizer);

@@ -9,6 +9,7 @@ use value::{Diagnostic, Value, json, value};
 use crate::{Change, Doubt, Outlook};
 
 const CONTEXT_LINES: usize = 3;
+const NAMED_FIELDS: usize = 3;
 const BOLD: u8 = 1;
 const RED: u8 = 31;
 const GREEN: u8 = 32;
@@ -66,14 +67,19 @@ impl Outlook {
         let finalizer = if self.finalizer { " (its finalizer)" } else { "" };
         let mut out = paint(BOLD, &format!("{}{finalizer}", self.resource));
         if let Some(reason) = self.passed_over {
-            return format!("{out}: no run, since {reason}\n");
+            return format!("{out}: no run, since it is {reason}\n");
         }
         if self.changes.is_empty() && self.errors.is_empty() {
             out.push_str(": no changes");
         }
         out.push('\n');
         for change in &self.changes {
-            let _ = writeln!(out, "\n  {}", paint(BOLD, &format!("{} {}", change.action(), change.object)));
+            let _ = writeln!(
+                out,
+                "\n  {}{}",
+                paint(BOLD, &format!("{} {}", change.action(), change.object)),
+                change.places()
+            );
             if let Some(doubt) = change.doubt {
                 let _ = writeln!(out, "  {}", paint(YELLOW, &format!("uncertain: {}", doubt.explanation())));
             }
@@ -108,6 +114,17 @@ impl Outlook {
 }
 
 impl Change {
+    /// A few lines of context seldom show where in an object they are.
+    fn places(&self) -> String {
+        let (named, others) = self.fields.split_at(self.fields.len().min(NAMED_FIELDS));
+        let named = named.join(", ").replace(char::is_control, " ");
+        match others.len() {
+            _ if named.is_empty() => String::new(),
+            0 => format!(" at {named}"),
+            more => format!(" at {named} and {more} more"),
+        }
+    }
+
     /// A deletion has none: its name says it all.
     fn lines(&self) -> Vec<(ChangeTag, String)> {
         let Some(after) = self.after.as_ref().map(value::yaml::to_string) else { return Vec::new() };

@@ -82,7 +82,8 @@ fn it_shows_a_creation_then_nothing_then_a_repair() {
     assert_eq!(setup.plan(&[], 0).stdout, "Widget ns/one: no changes\n1 resource: no changes\n");
 
     setup.sandbox.patch("ConfigMap", "one", json!({"data": {"color": "red"}}));
-    let repair = ["update ConfigMap ns/one", "-   color: red", "+   color: green", "0 to create, 1 to update"];
+    let repair =
+        ["update ConfigMap ns/one at data.color", "-   color: red", "+   color: green", "0 to create, 1 to update"];
     assert_in_order(&setup.plan(&[".", "Widgets/one"], 1).stdout, &repair);
     assert_eq!(changes(&setup.outlook(&["widget/one"], 1)), ["update one data.color"]);
 }
@@ -225,8 +226,13 @@ fn a_resource_that_fails_is_shown_in_its_source_and_hides_no_other() {
 fn a_wrong_request_says_what_is_wrong() {
     let setup = setup("", SETTINGS);
     setup.project.write("other.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}").unwrap();
+    setup
+        .project
+        .write("elsewhere.yaml", "[{group: nowhere.example.com, version: v1, kind: A, role: widget}]")
+        .unwrap();
     for (arguments, complaint) in [
-        (&["widgt/one"][..], "did you mean `Widget`?"),
+        (&["--watches-file=elsewhere.yaml"][..], "has none of the kinds that the project watches"),
+        (&["widgt/one"], "did you mean `Widget`?"),
         (&["nowhere"], "neither a folder nor KIND/NAME"),
         (&["-f", "other.yaml"], "holds no resource that the project watches"),
         (&["roles"], "watches.yaml"),

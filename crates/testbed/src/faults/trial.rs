@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
+use sha2::{Digest, Sha256};
+
 use super::damage::Damage;
 use super::state::Traffic;
 use super::{Fault, Request, Target};
@@ -66,10 +68,11 @@ pub(super) fn all(clean: &[Traffic; 2], damages: &[Vec<Damage>], seed: u64) -> V
         }
     }
 
-    let mut random = fastrand::Rng::with_seed(seed);
+    // How many requests a play takes varies, and a shuffle would let that reorder all the other trials.
+    let rank = |trial: &Trial| Sha256::digest(format!("{seed} {trial}")).to_vec();
     let mut trials = Vec::new();
     for (family, mut members) in [drifts, crashes, events, answers].into_iter().enumerate() {
-        random.shuffle(&mut members);
+        members.sort_by_cached_key(rank);
         trials.extend(members.into_iter().enumerate().map(|(turn, trial)| ((turn, family), trial)));
     }
     trials.sort_by_key(|(order, _)| *order);
