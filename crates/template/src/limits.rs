@@ -87,14 +87,25 @@ pub(crate) fn spend(host: &dyn Host, steps: u64) -> Result<()> {
 
 /// Checks and pays for a value that was just built.
 pub(crate) fn admit(host: &dyn Host, value: Value) -> Result<Value> {
-    let weight = match &value {
-        Value::Text(text) => text.len() as u64,
-        Value::List(_) | Value::Tuple(_) | Value::Map(_) if value.depth() > VALUE_DEPTH => return Err(too_deep()),
-        other => other.weight(),
-    };
-    value::python::check_size(weight)?;
-    spend(host, 1 + weight / 1024)?;
-    Ok(value)
+    check_value(&value)?;
+    spend(host, 1 + cost(&value)).map(|()| value)
+}
+
+/// The steps that going over `value` once is worth. What lies deeper in a container is mostly shared, so it is cheap.
+pub(crate) fn cost(value: &Value) -> u64 {
+    match value {
+        Value::Text(text) => text.len() as u64 / 1024,
+        Value::Map(map) => map.len() as u64 / 64 + value.weight() / 16_384,
+        other => other.items().len() as u64 / 64 + other.weight() / 16_384,
+    }
+}
+
+pub(crate) fn check_value(value: &Value) -> Result<()> {
+    match value {
+        Value::Text(text) => check_bytes(text.len()),
+        _ if value.depth() > VALUE_DEPTH => Err(too_deep()),
+        _ => Ok(value::python::check_size(value.weight())?),
+    }
 }
 
 /// A list of `items`, which fails as soon as it grows too large.

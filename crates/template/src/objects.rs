@@ -57,7 +57,11 @@ impl Undefined {
 }
 
 fn describe(owner: &Value) -> String {
-    if owner.is_none() { "None".to_owned() } else { format!("{} object", owner.type_name()) }
+    match SpecialKind::of(owner) {
+        _ if owner.is_none() => "None".to_owned(),
+        Some(SpecialKind::Class(name)) => format!("{name} object"),
+        _ => format!("{} object", owner.type_name()),
+    }
 }
 
 impl Object for Undefined {

@@ -173,6 +173,7 @@ pub(crate) fn arithmetic(operator: Arithmetic, a: &Value, b: &Value) -> Result<V
     let apply = match operator {
         Arithmetic::Subtract if is_set_like(a) || is_set_like(b) => return crate::filters::sets::subtract(a, b),
         Arithmetic::Modulo if matches!(a, Value::Text(_)) => return Ok(python::modulo(a, fully_usable(b)?)?),
+        Arithmetic::Add | Arithmetic::Multiply if is_markup(a) || is_markup(b) => return markup_arithmetic(operator, a, b),
         Arithmetic::Add => python::add,
         Arithmetic::Subtract => python::sub,
         Arithmetic::Multiply => python::mul,
@@ -182,6 +183,17 @@ pub(crate) fn arithmetic(operator: Arithmetic, a: &Value, b: &Value) -> Result<V
         Arithmetic::Power => python::pow,
     };
     Ok(apply(defined(a)?, defined(b)?)?)
+}
+
+pub(crate) fn is_markup(value: &Value) -> bool {
+    value.as_text().is_some_and(|text| text.kind() == TextKind::Markup)
+}
+
+/// Text that is escaped for HTML stays so, and escapes what is added to it.
+fn markup_arithmetic(operator: Arithmetic, a: &Value, b: &Value) -> Result<Value> {
+    let operand = |value: &Value| if value.as_text().is_some() { escape(value).map(Value::from) } else { defined(value).cloned() };
+    let apply = if operator == Arithmetic::Add { python::add } else { python::mul };
+    Ok(apply(&operand(a)?, &operand(b)?)?.with_text_kind(TextKind::Markup))
 }
 
 pub(crate) fn slice(value: &Value, [start, stop, step]: &[Value; 3]) -> Result<Value> {
@@ -319,6 +331,13 @@ pub(crate) fn call_method(owner: &Value, name: &str, args: &[Value], kwargs: &Ma
         (_, "__getitem__", [key]) => return Ok(python::get_item(owner, usable(key)?)?),
         (_, "join" | "fromkeys", [items, rest @ ..]) if is_rolled(items) => {
             return call_method(owner, name, &[&[iterate(items)?.into()], rest].concat(), kwargs);
+        }
+        (Value::List(items) | Value::Tuple(items), "count", [wanted]) if owner.has_objects() || wanted.has_objects() => {
+            return items.iter().try_fold(0, |count, item| Ok(count + i64::from(equal(item, wanted)?))).map(Value::Int);
+        }
+        (Value::List(items) | Value::Tuple(items), "index", [wanted]) if owner.has_objects() || wanted.has_objects() => {
+            let found = items.iter().enumerate().find_map(|(index, item)| equal(item, wanted).map(|same| same.then_some(index)).transpose());
+            return found.ok_or_else(|| Error::new("the item is not in the list"))?.map(Value::from);
         }
         (Value::Object(_), ..) => return call_method(&unroll(owner.clone())?, name, args, kwargs),
         _ => {}

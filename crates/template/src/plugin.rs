@@ -206,7 +206,7 @@ impl<'a> Call<'a> {
 }
 
 pub(crate) fn expected(what: &str, got: &Value) -> Error {
-    match usable(got) {
+    match operations::defined(got) {
         Ok(got) => Error::new(format!("expected {what}, got {}", got.type_name())),
         Err(undefined) => undefined,
     }

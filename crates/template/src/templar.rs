@@ -198,7 +198,8 @@ impl<'a> Templar<'a> {
     }
 
     pub(crate) fn evaluate(&self, value: &Value) -> Result<Value> {
-        map_templates(value, &|text| self.text(text, true))
+        let evaluated = map_templates(value, &|text| self.text(text, true))?;
+ limits::check_value(&evaluated).map(|()| evaluated)
     }
 
     pub(crate) fn evaluate_lenient(&self, value: &Value) -> Result<Value> {

@@ -51,7 +51,7 @@ impl List {
     }
 
     pub(crate) fn summary(&self) -> Summary {
-        self.0.summary(|items| items.iter().fold(Summary::EMPTY, |all, item| all.holding(item.summary())))
+        self.0.summary(|items| Summary::of_all(items.iter().map(Value::summary)))
     }
 }
 
@@ -179,9 +179,8 @@ impl Map {
 
     pub(crate) fn summary(&self) -> Summary {
         self.0.summary(|entries| {
-            entries.iter().fold(Summary::EMPTY, |all, (key, value)| {
-                all.holding(key.summary().without(Summary::TEMPLATE | Summary::OMIT)).holding(value.summary())
-            })
+            let keys = entries.keys().map(|key| key.summary().without(Summary::TEMPLATE | Summary::OMIT));
+Summary::of_all(keys.chain(entries.values().map(Value::summary)))
         })
     }
 }
@@ -298,6 +297,10 @@ impl Summary {
         Self(flags as u64 | depth << 8 | weight << 24)
     }
 
+    pub(crate) fn weight_of_text(text: &Text) -> u64 {
+        text.len() as u64 + 3
+    }
+
     pub(crate) fn of_scalar(value: &Value) -> Self {
         match value {
             Value::Text(text) => {
@@ -313,7 +316,7 @@ impl Summary {
                     TextKind::Markup | TextKind::Vault => Self::NOT_PLAIN | Self::NOT_LITERAL,
                     _ => Self::NOT_PLAIN,
                 };
-                Self::new(flags | omit | kind, 0, text.len() as u64 + 3)
+                Self::new(flags | omit | kind, 0, Self::weight_of_text(text))
             }
             Value::Bytes(bytes) => Self::new(0, 0, bytes.len() as u64 + 3),
             Value::BigInt(number) => Self::new(0, 0, number.bits() / 3),
@@ -322,6 +325,18 @@ impl Summary {
             Value::Date(_) | Value::DateTime(_) | Value::TimeDelta(_) => Self::new(Self::NOT_LITERAL, 0, 4),
             _ => Self::new(0, 0, 4),
         }
+    }
+
+    /// One long text can stand in a list a million times. Far past every limit on size, the rest is not read.
+    fn of_all(items: impl Iterator<Item = Self>) -> Self {
+        let mut all = Self::EMPTY;
+        for item in items {
+            all = all.holding(item);
+            if all.weight() > 16 * crate::python::MAX_RESULT_BYTES {
+                break;
+            }
+        }
+        all
     }
 
     fn holding(self, item: Self) -> Self {

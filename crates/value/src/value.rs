@@ -236,11 +236,11 @@ impl Value {
 
     /// Whether any text in it, keys included, is unsafe.
     pub fn has_unsafe(&self) -> bool {
-        self.summary().has(Summary::UNSAFE)
+        self.as_text().map_or_else(|| self.summary().has(Summary::UNSAFE), Text::is_unsafe)
     }
 
     pub fn has_objects(&self) -> bool {
-        self.summary().has(Summary::OBJECT)
+        self.as_text().is_none() && self.summary().has(Summary::OBJECT)
     }
 
     /// Whether it holds Ansible's `omit` placeholder: text that starts with `__omit_place_holder__`.
@@ -255,12 +255,12 @@ impl Value {
 
     /// How deep containers nest in it; 0 for a scalar.
     pub fn depth(&self) -> usize {
-        self.summary().depth()
+        if self.as_text().is_some() { 0 } else { self.summary().depth() }
     }
 
     /// Roughly how many bytes it takes to print. A shared part counts each time that it appears.
     pub fn weight(&self) -> u64 {
-        self.summary().weight()
+        self.as_text().map_or_else(|| self.summary().weight(), Summary::weight_of_text)
     }
 
     pub(crate) fn summary(&self) -> Summary {

@@ -6,13 +6,14 @@ use value::Value;
 
 use super::Filter;
 use super::mappings::python_sequence;
+use crate::plugin::Accepts::Anything;
 use crate::plugin::Origin::{Ansible, JinjaAndAnsible, Moved};
 use crate::plugin::{Arg, Call, expected};
 use crate::{Error, Random, Result};
 
 pub(super) const FILTERS: &[Filter] = &[
     JinjaAndAnsible.plugin(&["random"], "One of the items, or a number below this one.", random),
-    Ansible.plugin(&["shuffle"], "The items in a random order.", shuffle),
+    Ansible.plugin(&["shuffle"], "The items in a random order.", shuffle).accepting(Anything),
     Moved(&["community.general"]).plugin(&["random_mac"], "A MAC address that starts this way.", random_mac),
 ];
 

@@ -31,21 +31,21 @@ pub(super) const FILTERS: &[Filter] = &[
 const ANSIBLE_NAMESPACE: Uuid = Uuid::from_u128(0x361e6d51_faec_444a_9079_341386da8e2e);
 
 fn bytes_of(value: &Value) -> Vec<u8> {
-    if let Value::Bytes(bytes) = value { bytes.to_vec() } else { value.to_string().into_bytes() }
+    if let Value::Bytes(bytes) = value { bytes.to_vec() } else { python::to_bytes(&value.to_text()) }
 }
 
 fn encode(call: Call<'_>) -> Result<Value> {
     let [encoding] = call.bind(["encoding"])?;
     let bytes = match call.input {
         Value::Bytes(bytes) => bytes.to_vec(),
-        other => python::encode(&other.to_text(), encoding.str_or("utf-8")?, "strict")?,
+        other => python::encode(&other.to_text(), encoding.str_or("utf-8")?, "surrogateescape")?,
     };
     Ok(base64::prelude::BASE64_STANDARD.encode(bytes).into())
 }
 
 fn decode(call: Call<'_>) -> Result<Value> {
     let encoding = call.bind(["encoding"])?[0].str_or("utf-8")?;
-    Ok(python::decode(&lenient_base64(&bytes_of(call.input))?, encoding, "replace")?.into())
+    Ok(python::decode(&lenient_base64(&bytes_of(call.input))?, encoding, "surrogateescape")?.into())
 }
 
 /// As Python reads it: other characters are skipped, and nothing counts after complete padding.
@@ -111,7 +111,7 @@ pub fn config_hash(resource: &Value) -> Result<String> {
     let name =
         if field(metadata, "name") == "" && metadata["generateName"].is_truthy() { "generateName" } else { "name" };
     let mut content = Map::new()
-        .with("data", field(resource, "data"))
+        .with("data", sorted(&field(resource, "data")))
         .with("kind", &resource["kind"])
         .with(name, field(metadata, name));
     match resource["kind"].as_str() {
@@ -119,8 +119,15 @@ pub fn config_hash(resource: &Value) -> Result<String> {
         Some("Secret") => drop(content.insert("type", field(resource, "type"))),
         _ => return Err(Error::new("only a ConfigMap or a Secret has a hashed name")),
     }
-    let style = Style { item_separator: ",", key_separator: ":", sort_keys: true, ..Style::PYTHON };
+    let style = Style { item_separator: ",", key_separator: ":", ..Style::PYTHON };
     let digest = hex::encode(sha2::Sha256::digest(json::dump(&content.into(), &style)?));
     // As in kubectl, these letters are swapped so that no word can form.
     Ok(digest.chars().take(10).map(|digit| "013ae".find(digit).map_or(digit, |at| char::from(b"ghkmt"[at]))).collect())
+}
+
+fn sorted(value: &Value) -> Value {
+    let Value::Map(map) = value else { return value.clone() };
+    let mut map: Map = map.iter().map(|(key, item)| (key, sorted(item))).collect();
+    map.sort_keys();
+    map.into()
 }

@@ -17,14 +17,14 @@ pub(super) const FILTERS: &[Filter] = &[
     Ansible.plugin(&["dict2items"], "A mapping as a list of `key` and `value`.", to_items).accepting(UndefinedItems),
     Ansible.plugin(&["items2dict"], "A list of `key` and `value` as a mapping.", from_items).accepting(UndefinedItems),
     Ansible.plugin(&["extract"], "What a container holds under this key.", extract).accepting(Anything),
-    Ansible.plugin(&["subelements"], "Each item paired with each entry of a list inside it.", subelements),
+    Ansible.plugin(&["subelements"], "Each item paired with each entry of a list inside it.", subelements).accepting(UndefinedItems),
     Ansible.plugin(&["rekey_on_member"], "Mappings, each under the value of one of its keys.", rekey_on_member),
     GENERAL.plugin(&["lists_mergeby"], "Lists of mappings, merged where one key is equal.", lists_mergeby),
     GENERAL.plugin(&["groupby_as_dict"], "Mappings, each under the value of one of its keys.", groupby_as_dict),
     GENERAL.plugin(&["dict"], "Pairs as a mapping.", |call| operations::to_map(call.alone()?).map(Value::from)),
     GENERAL.plugin(&["dict_kv"], "A mapping that holds the value under one key.", |call| {
         Ok(Map::new().with(hashable(call.single("key")?)?, call.input).into())
-    }),
+}).accepting(Anything),
     GENERAL.plugin(&["counter"], "How often each item occurs.", counter),
 ];
 

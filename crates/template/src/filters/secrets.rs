@@ -48,5 +48,5 @@ fn decrypt(call: Call<'_>) -> Result<Value> {
     if !vault::is_encrypted(text.as_bytes()) {
         return Ok(call.input.clone());
     }
-    Ok(String::from_utf8_lossy(&vault::decrypt(text, secret.as_bytes())?).into())
+    Ok(value::python::to_text(&vault::decrypt(text, secret.as_bytes())?).into())
 }

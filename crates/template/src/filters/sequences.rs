@@ -197,9 +197,9 @@ fn lists(call: Call<'_>) -> Result<Vec<List>> {
     std::iter::once(call.input).chain(call.args.positional).map(operations::iterate).collect()
 }
 
-fn zipped(lists: &[List], length: Option<usize>, filler: &Value) -> Value {
+fn zipped(lists: &[List], length: Option<usize>, filler: &Value) -> Result<Value> {
     let row = |index| Value::tuple(lists.iter().map(|list| list.get(index).unwrap_or(filler).clone()));
-    (0..length.unwrap_or(0)).map(row).collect()
+    limits::collect((0..length.unwrap_or(0)).map(row).map(Ok))
 }
 
 fn zip(call: Call<'_>) -> Result<Value> {
@@ -207,12 +207,12 @@ fn zip(call: Call<'_>) -> Result<Value> {
     if strict.flag()? && lists.iter().any(|list| list.len() != lists[0].len()) {
         return Err(Error::new("the lists differ in length"));
     }
-    Ok(zipped(&lists, lists.iter().map(|list| list.len()).min(), &Value::None))
+    zipped(&lists, lists.iter().map(|list| list.len()).min(), &Value::None)
 }
 
 fn zip_longest(call: Call<'_>) -> Result<Value> {
     let ([filler], lists) = (call.args.keywords(["fillvalue"])?, lists(call)?);
-    Ok(zipped(&lists, lists.iter().map(|list| list.len()).max(), &filler.or(Value::None)))
+    zipped(&lists, lists.iter().map(|list| list.len()).max(), &filler.or(Value::None))
 }
 
 fn product(call: Call<'_>) -> Result<Value> {

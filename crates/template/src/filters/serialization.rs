@@ -5,6 +5,7 @@ use value::yaml::{self, DumpOptions};
 use value::{Text, TextKind, Value, python};
 
 use super::Filter;
+use crate::plugin::Accepts::Anything;
 use crate::plugin::Origin::{Ansible, Jinja};
 use crate::plugin::{Arg, Args, Call, expected};
 use crate::{Error, Result, limits};
@@ -19,11 +20,11 @@ pub(super) const FILTERS: &[Filter] = &[
     Ansible.plugin(&["from_yaml"], "The value that YAML text stands for.", |call| match call.alone()? {
         Value::Text(text) => Ok(yaml::parse(text, TextKind::Plain)?),
         other => Ok(other.clone()),
-    }),
+    }).accepting(Anything),
     Ansible.plugin(&["from_yaml_all"], "The documents of YAML text, as a list.", |call| match call.alone()? {
         Value::Text(text) => Ok(yaml::parse_all(text, TextKind::Plain)?.into()),
         other => Ok(other.clone()),
-    }),
+    }).accepting(Anything),
 ];
 
 /// The last three change nothing for values that a template can hold.
@@ -79,8 +80,8 @@ fn dump_json(
 
 fn from_json(call: Call<'_>) -> Result<Value> {
     match call.alone()? {
-        Value::Text(text) => json::parse(text.as_bytes()),
-        Value::Bytes(bytes) => json::parse(bytes),
+        Value::Text(text) => json::parse_as(text.as_bytes(), TextKind::Plain),
+        Value::Bytes(bytes) => json::parse_as(bytes, TextKind::Plain),
         other => return Err(expected("JSON text", other)),
     }
     .map_err(|error| Error::new(error.to_string()))

@@ -40,8 +40,7 @@ fn method(value: &Value, name: &str, args: &[Value]) -> Result<Value> {
 
 /// Text made from the input, which stays escaped if that was.
 fn like_input(call: Call<'_>, text: &str) -> Value {
-    let is_markup = call.input.as_text().is_some_and(|text| text.kind() == TextKind::Markup);
-    Text::new(text, if is_markup { TextKind::Markup } else { TextKind::Plain }).into()
+    Text::new(text, if operations::is_markup(call.input) { TextKind::Markup } else { TextKind::Plain }).into()
 }
 
 fn title(call: Call<'_>) -> Result<Value> {

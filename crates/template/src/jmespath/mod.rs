@@ -40,12 +40,13 @@ fn evaluate(host: &dyn Host, node: &Node, data: &Value) -> Result<Value> {
     match node {
         Node::Current => Ok(data.clone()),
         Node::Literal(value) => Ok(value.clone()),
-        Node::Field(name) => Ok(data[name.as_str()].clone()),
+        // As in Ansible, what is undefined is no list, so a projection of it is null. But it cannot be asked for a key.
+        Node::Field(name) => Ok(operations::usable(data)?[name.as_str()].clone()),
         Node::Index(index) => Ok(array(data).and_then(|_| python::get_item(data, index).ok()).into()),
         Node::Slice([start, stop, step]) => {
             Ok(array(data).map(|_| python::slice(data, start, stop, step)).transpose()?.into())
         }
-        Node::Values => Ok(data.as_map().map(|map| map.values().collect::<List>()).into()),
+        Node::Values => Ok(operations::usable(data)?.as_map().map(|map| map.values().collect::<List>()).into()),
         Node::Flatten => Ok(array(data).map(flatten).into()),
         Node::Filter(test) => each(data, |item| Ok(is_true(&evaluate(host, test, item)?).then(|| item.clone()))),
         Node::Project(step) => {

@@ -1,6 +1,6 @@
 //! Tests of a value's type, and comparisons.
 
-use value::{TextKind, Value, python};
+use value::{Value, python};
 
 use super::Test;
 use crate::objects::{SpecialKind, Undefined};
@@ -77,7 +77,7 @@ fn callable(call: Call<'_>) -> Result<bool> {
 }
 
 fn escaped(call: Call<'_>) -> Result<bool> {
-    Ok(usable(call.alone()?).is_err() || call.input.as_text().is_some_and(|text| text.kind() == TextKind::Markup))
+    Ok(usable(call.alone()?).is_err() || operations::is_markup(call.input))
 }
 
 fn same_as(call: Call<'_>) -> Result<bool> {

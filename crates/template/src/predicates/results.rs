@@ -3,21 +3,26 @@
 use value::{Map, Value};
 
 use super::Test;
+use crate::plugin::Accepts::UndefinedItems;
 use crate::plugin::Origin::Ansible;
 use crate::plugin::{Call, expected};
 use crate::{Error, Result};
 
+const fn of_result(names: &'static [&'static str], summary: &'static str, run: fn(Call<'_>) -> Result<bool>) -> Test {
+    Ansible.plugin(names, summary, run).accepting(UndefinedItems)
+}
+
 pub(super) const TESTS: &[Test] = &[
-    Ansible.plugin(&["failed", "failure"], "The task failed.", |call| has(call, "failed")),
-    Ansible.plugin(&["succeeded", "success", "successful"], "The task did not fail.", |call| Ok(!has(call, "failed")?)),
-    Ansible.plugin(&["changed", "change"], "The task changed something.", changed),
-    Ansible.plugin(&["skipped", "skip"], "The task was skipped.", |call| has(call, "skipped")),
-    Ansible.plugin(&["unreachable"], "The host could not be reached.", |call| has(call, "unreachable")),
-    Ansible.plugin(&["reachable"], "The host was reached.", |call| Ok(!has(call, "unreachable")?)),
+    of_result(&["failed", "failure"], "The task failed.", |call| has(call, "failed")),
+    of_result(&["succeeded", "success", "successful"], "The task did not fail.", |call| Ok(!has(call, "failed")?)),
+    of_result(&["changed", "change"], "The task changed something.", changed),
+    of_result(&["skipped", "skip"], "The task was skipped.", |call| has(call, "skipped")),
+    of_result(&["unreachable"], "The host could not be reached.", |call| has(call, "unreachable")),
+    of_result(&["reachable"], "The host was reached.", |call| Ok(!has(call, "unreachable")?)),
     Ansible
         .plugin(&["timedout"], "The task ran out of time.", |call| Ok(result(call)?["timedout"]["period"].is_truthy())),
-    Ansible.plugin(&["started"], "The `async` task has started.", |call| reached(call, "started")),
-    Ansible.plugin(&["finished"], "The `async` task has finished.", |call| reached(call, "finished")),
+    of_result(&["started"], "The `async` task has started.", |call| reached(call, "started")),
+    of_result(&["finished"], "The `async` task has finished.", |call| reached(call, "finished")),
 ];
 
 fn result(call: Call<'_>) -> Result<&Map> {
@@ -25,7 +30,7 @@ fn result(call: Call<'_>) -> Result<&Map> {
 }
 
 fn has(call: Call<'_>, key: &str) -> Result<bool> {
-    Ok(result(call)?[key].is_truthy())
+    crate::operations::truthy(&result(call)?[key])
 }
 
 fn changed(call: Call<'_>) -> Result<bool> {

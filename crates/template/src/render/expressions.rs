@@ -151,7 +151,7 @@ impl Render<'_> {
                 continue;
             }
             let right = self.settle(right)?;
-            self.spend(1 + right.items().len() as u64 / 64)?;
+            self.spend(1 + if is_membership && right.as_map().is_some() { 0 } else { limits::cost(&right) })?;
             if !operations::compare(&left, *comparison, &right)? {
                 return Ok(false);
             }
@@ -205,7 +205,7 @@ impl Render<'_> {
         // A filter that only picks one of its arguments is given the objects themselves.
         let picks = apply.builtin.is_some_and(|filter| filter.accepts == Accepts::Anything);
         let originals = self.settle_all(&mut input, &mut arguments)?;
-        self.spend(input.items().len() as u64 / 64)?;
+        self.spend(if picks { 1 } else { limits::cost(&input) })?;
         let call = Call {
             templar: self.templar,
             input: &input,
@@ -214,15 +214,14 @@ impl Render<'_> {
         };
         let mut result =
             filters::apply(&apply.name, apply.builtin, call).map_err(|error| self.locate(error, apply.name_at))?;
+        let is_argument = std::iter::once(&input).chain(call.args.values()).any(|given| super::mutation::same_object(given, &result));
         if apply.builtin.is_none() {
             result = self.fresh(result);
         } else if self.changes.is_some() {
-            let is_argument = std::iter::once(&input)
-                .chain(call.args.values())
-                .any(|given| super::mutation::same_object(given, &result));
             result = originals.restore(if is_argument && !picks { self.distinct(result) } else { result });
         }
-        if picks { Ok(result) } else { self.built(result) }
+        // What is handed back as it came has been paid for.
+        if picks && (is_argument || result.as_text().is_some()) { Ok(result) } else { self.built(result) }
     }
 
     fn apply_test(&mut self, apply: &Apply<Test>) -> Result<bool> {

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use parking_lot::Mutex;
-use value::{DateTime, Map, Value, python};
+use value::{Map, Value, python};
 
 use super::Render;
 use super::calls::Evaluated;
@@ -110,10 +110,7 @@ fn range(args: Args<'_>) -> Result<Value> {
 fn now(args: Args<'_>) -> Result<Value> {
     let [utc, format] = args.bind(["utc", "fmt"])?;
     limits::note_changeable_read();
-    let zone = if utc.flag()? { jiff::tz::TimeZone::UTC } else { jiff::tz::TimeZone::system() };
-    let now = jiff::Timestamp::now();
-    let now = jiff::Timestamp::from_microsecond(now.as_microsecond()).unwrap_or(now);
-    let now = Value::from(DateTime::naive(zone.to_datetime(now)));
+    let now = python::now(utc.flag()?);
     if format.flag()? { Ok(python::strftime(&now, format.str()?)?.into()) } else { Ok(now) }
 }
 

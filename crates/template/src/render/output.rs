@@ -63,7 +63,7 @@ impl Output {
 
 fn write(out: &mut String, value: &Value) -> Result<()> {
     match value {
-        Value::Bytes(bytes) => operations::push_text(out, &String::from_utf8_lossy(bytes).into()),
+        Value::Bytes(bytes) => operations::push_text(out, &python::to_text(bytes).into()),
         other => operations::push_text(out, other),
     }
 }
@@ -115,7 +115,7 @@ fn convert_text(text: Text, conversion: Conversion, tainted: bool) -> Value {
         Conversion::Literal if text.starts_with(['{', '[']) || text == "True" || text == "False" => {
             python::literal_eval_with_json_names(&text)
         }
-        Conversion::Native => python::literal_eval(&text).map(|literal| match (literal, text.chars().next()) {
+        Conversion::Native if !is_indented(&text) => python::literal_eval(&text).map(|literal| match (literal, text.chars().next()) {
             (Value::Text(inner), Some(quote)) => format!("{quote}{inner}{quote}").into(),
             (other, _) => other,
         }),
@@ -123,4 +123,9 @@ fn convert_text(text: Text, conversion: Conversion, tainted: bool) -> Value {
     };
     let value = value.unwrap_or_else(|| text.into());
     if tainted { value.mark_unsafe() } else { value }
+}
+
+/// Whether the first line that is not blank starts with space, which Python's parser refuses.
+fn is_indented(text: &str) -> bool {
+    text[..text.len() - text.trim_start().len()].ends_with([' ', '\t'])
 }

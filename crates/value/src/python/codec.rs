@@ -37,7 +37,8 @@ fn substitute<T>(errors: &str, replacement: T, action: &str) -> Option<Result<T,
 
 pub fn encode(text: &str, codec: &str, errors: &str) -> Result<Vec<u8>, Error> {
     match Codec::named(codec)? {
-        Codec::Utf8 => Ok(text.into()),
+        Codec::Utf8 if errors == "surrogateescape" => Ok(to_bytes(text)),
+Codec::Utf8 => Ok(text.into()),
         Codec::UpTo(highest) => {
             let byte = |letter: char| {
                 if letter <= highest { Some(Ok(letter as u8)) } else { substitute(errors, b'?', "encode") }
@@ -55,7 +56,8 @@ pub fn decode(bytes: &[u8], codec: &str, errors: &str) -> Result<String, Error> 
     let checked =
         |letter: Option<char>| letter.map(Ok).or_else(|| substitute(errors, char::REPLACEMENT_CHARACTER, "decode"));
     match Codec::named(codec)? {
-        Codec::Utf8 => bytes.utf8_chunks().try_fold(String::new(), |mut text, chunk| {
+        Codec::Utf8 if errors == "surrogateescape" => Ok(to_text(bytes)),
+Codec::Utf8 => bytes.utf8_chunks().try_fold(String::new(), |mut text, chunk| {
             text.push_str(chunk.valid());
             text.extend(chunk.invalid().first().and_then(|_| checked(None)).transpose()?);
             Ok(text)
@@ -76,4 +78,42 @@ pub fn decode(bytes: &[u8], codec: &str, errors: &str) -> Result<String, Error> 
             char::decode_utf16(units).map(Result::ok).chain(odd.iter().map(|_| None)).filter_map(checked).collect()
         }
     }
+}
+
+/// Where Python has a lone surrogate for a byte that is not UTF-8, we have one of the last 128 private characters.
+const ESCAPED_BYTES: u32 = 0x10_ff00;
+
+fn escaped_byte(letter: char) -> Option<u8> {
+    u32::from(letter).checked_sub(ESCAPED_BYTES).map(|byte| byte as u8).filter(|byte| !byte.is_ascii())
+}
+
+/// Ansible's `to_text`: any bytes as text, from which [`to_bytes`] gets the same bytes back.
+pub fn to_text(bytes: &[u8]) -> String {
+    let escaped = |byte: u8| char::from_u32(ESCAPED_BYTES + u32::from(byte));
+    let mut text = String::with_capacity(bytes.len());
+    for chunk in bytes.utf8_chunks() {
+        for letter in chunk.valid().chars() {
+            match escaped_byte(letter) {
+                Some(_) => text.extend(letter.encode_utf8(&mut [0; 4]).bytes().filter_map(escaped)),
+                None => text.push(letter),
+            }
+        }
+        text.extend(chunk.invalid().iter().copied().filter_map(escaped));
+    }
+    text
+}
+
+/// Ansible's `to_bytes`: UTF-8, but for the bytes that [`to_text`] could not read.
+pub fn to_bytes(text: &str) -> Vec<u8> {
+    if text.is_ascii() {
+        return text.into();
+    }
+    let mut bytes = Vec::with_capacity(text.len());
+    for letter in text.chars() {
+        match escaped_byte(letter) {
+            Some(byte) => bytes.push(byte),
+            None => bytes.extend_from_slice(letter.encode_utf8(&mut [0; 4]).as_bytes()),
+        }
+    }
+    bytes
 }

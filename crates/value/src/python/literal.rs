@@ -17,12 +17,14 @@ pub fn literal_eval_with_json_names(text: &str) -> Option<Value> {
 }
 
 fn read(text: &str, json_names: bool) -> Option<Value> {
-    let mut parser = Parser { rest: text.trim_start_matches([' ', '\t']), depth: 0, json_names };
+    let mut parser = Parser { rest: text.trim_start_matches([' ', '\t', '\n', '\r']), depth: 0, json_names };
     let first = parser.value()?;
     let value = if parser.eat(',') { Value::tuple([first].into_iter().chain(parser.items(None)?)) } else { first };
+    // Python takes a last line of nothing but space for an indented block.
+    let ends_indented = text.ends_with([' ', '\t']) && text.trim_end_matches([' ', '\t']).ends_with(['\n', '\r']);
     parser.depth = 1;
     parser.skip_space();
-    parser.rest.is_empty().then_some(value)
+    (parser.rest.is_empty() && !ends_indented).then_some(value)
 }
 
 /// Resolves the backslash escapes of a string literal's body. An unknown escape stays as it is; a broken one is `None`.
@@ -56,7 +58,7 @@ fn resolve_escapes(body: &str, unicode: bool) -> Option<String> {
             'v' => ('\x0b', 1),
             '0'..='7' => code(0, after.bytes().take(3).take_while(|byte| (b'0'..=b'7').contains(byte)).count(), 8)?,
             'x' => code(1, 2, 16)?,
-            'u' if unicode => code(1, 4, 16)?,
+            'u' if unicode => surrogate_pair(after).or_else(|| code(1, 4, 16))?,
             'U' if unicode => code(1, 8, 16)?,
             'N' if unicode => return None,
             _ => ('\\', 0),
@@ -65,6 +67,14 @@ fn resolve_escapes(body: &str, unicode: bool) -> Option<String> {
         rest = &after[len..];
     }
     Some(out + rest)
+}
+
+/// JSON spells an emoji as two escapes. Python keeps them apart, but they are one again by the time a module has them.
+fn surrogate_pair(escapes: &str) -> Option<(char, usize)> {
+    let unit = |digits: &str| u16::from_str_radix(digits, 16).ok();
+    let (high, low) = escapes.get(1..11)?.split_once("\\u")?;
+    let letter = char::decode_utf16([unit(high)?, unit(low)?]).next()?.ok()?;
+    (letter.len_utf16() == 2).then_some((letter, 11))
 }
 
 struct Parser<'a> {

@@ -15,12 +15,12 @@ mod sequence;
 use std::fmt;
 
 pub use arithmetic::{add, div, floor_div, modulo, mul, neg, pos, pow, sub};
-pub use codec::{decode, encode};
+pub use codec::{decode, encode, to_bytes, to_text};
 pub(crate) use compare::compare_numbers;
 pub use compare::{Comparison, compare, less_than, sort_by_key};
 pub use format::{format, format_value, percent};
 pub use literal::{literal_eval, literal_eval_with_json_names, unescape};
-pub use methods::{attribute, call_method, has_method, is_space, split_lines, strftime};
+pub use methods::{attribute, call_method, has_method, is_space, now, split_lines, strftime};
 pub use number::{parse_float, parse_int, round, to_float, to_int};
 pub use print::{bytes_repr, float_repr, write_repr, write_str};
 pub use sequence::{contains, get_item, iterate, len, slice};

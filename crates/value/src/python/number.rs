@@ -53,7 +53,7 @@ pub fn parse_float(text: &str) -> Option<f64> {
 pub fn to_int(value: &Value) -> Result<Value, Error> {
     let parse = |text: &str| {
         parse_int(text, 10)
-            .ok_or_else(|| Error::value_error(format!("invalid literal for int() with base 10: {value:?}")))
+            .ok_or_else(|| Error::value_error("invalid literal for int() with base 10"))
     };
     match value {
         Value::Int(_) | Value::BigInt(_) => Ok(value.clone()),
@@ -74,7 +74,7 @@ pub fn to_int(value: &Value) -> Result<Value, Error> {
 /// `float(value)`.
 pub fn to_float(value: &Value) -> Result<f64, Error> {
     let parse = |text: &str| {
-        parse_float(text).ok_or_else(|| Error::value_error(format!("could not convert string to float: {value:?}")))
+        parse_float(text).ok_or_else(|| Error::value_error("could not convert string to float"))
     };
     match (value, value.as_f64()) {
         (Value::BigInt(_), Some(number)) if number.is_infinite() => {

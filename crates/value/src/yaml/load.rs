@@ -1,37 +1,37 @@
 //! Builds trees from the parser's events: tags, aliases, merges and limits.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
 use base64::Engine;
-use granit_parser::{Event, Parser, ScalarStyle, Tag};
+use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, Tag};
 use indexmap::IndexMap;
 
 use super::resolve::{self, Type};
 use super::{MAX_ALIAS_BYTES, Node};
 use crate::{Diagnostic, MAX_DEPTH, Source, Span, Text, TextKind, Value};
 
+/// Each costs one more pass over the text.
+const MAX_LONE_DASHES: usize = 64;
+
 /// Each document of `source`, with its place.
 pub(super) fn documents<T: Tree>(source: &Arc<Source>, kind: TextKind) -> Result<Vec<(T, Span)>, Diagnostic> {
-    let options = granit_parser::options! {
-        bom_inside_document_as_content: true,
-        block_scalar_eof_without_line_feed: true,
-        block_scalar_indent_at_least_one: true,
-        emit_comments: false,
-        flow_nesting_limit: MAX_DEPTH + 1,
-        block_nesting_limit: MAX_DEPTH + 1,
-    };
-    let mut builder =
-        Builder { source, kind, open: Vec::new(), anchors: HashMap::new(), aliased: 0, documents: Vec::new() };
-    for event in Parser::new_from_str_with_options(source.text(), options) {
-        let (event, place) = event.map_err(|error| {
-            let at = error.marker().byte_offset().unwrap_or(source.text().len());
-            with_quoting_hint(builder.error(format!("invalid YAML: {}", error.info()), at..at + 1))
-        })?;
-        builder.event(event, place.byte_range().unwrap_or_default())?;
+    let mut text = Cow::Borrowed(source.text());
+    let mut dashes = 0;
+    loop {
+        let mut builder = Builder { source, kind, open: Vec::new(), anchors: HashMap::new(), aliased: 0, documents: Vec::new() };
+        let Some(error) = builder.read(&text)? else { return Ok(builder.documents) };
+        let at = error.marker().byte_offset().unwrap_or(text.len());
+        // libyaml takes the lone dash of `[cat, -]`, and this parser does not. So it is shown another character.
+        if *error.kind() == ErrorKind::PlainScalarStartsWithDashFlowIndicator && dashes < MAX_LONE_DASHES {
+            text.to_mut().replace_range(at..=at, "_");
+            dashes += 1;
+        } else {
+            return Err(with_quoting_hint(builder.error(format!("invalid YAML: {}", error.info()), at..at + 1)));
+        }
     }
-    Ok(builder.documents)
 }
 
 /// What can be built: nodes with their places, or bare values.
@@ -64,6 +64,25 @@ struct Open<T> {
 }
 
 impl<T: Tree> Builder<'_, T> {
+    /// Gives back the parser's own error, if it has one.
+    fn read(&mut self, text: &str) -> Result<Option<ScanError>, Diagnostic> {
+    let options = granit_parser::options! {
+        bom_inside_document_as_content: true,
+        block_scalar_eof_without_line_feed: true,
+        block_scalar_indent_at_least_one: true,
+        emit_comments: false,
+        flow_nesting_limit: MAX_DEPTH + 1,
+        block_nesting_limit: MAX_DEPTH + 1,
+    };
+        for event in Parser::new_from_str_with_options(text, options) {
+            match event {
+                Ok((event, place)) => self.event(event, place.byte_range().unwrap_or_default())?,
+                Err(error) => return Ok(Some(error)),
+            }
+        }
+        Ok(None)
+    }
+
     fn event(&mut self, event: Event<'_>, range: Range<usize>) -> Result<(), Diagnostic> {
         match event {
             Event::Scalar { value, style, anchor_id, tag, .. } => {
@@ -85,8 +104,13 @@ impl<T: Tree> Builder<'_, T> {
         anchor: usize,
         range: Range<usize>,
     ) -> Result<(), Diagnostic> {
-        // The parser stands a `~` in for a value that was left out.
-        let text = if plain && text == "~" && !self.source.text()[range.clone()].starts_with('~') { "" } else { text };
+        let written = &self.source.text()[range.clone()];
+        let text = match text {
+            // The parser stands a `~` in for a value that was left out.
+            "~" if plain && !written.starts_with('~') => "",
+            "_" if written == "-" => written,
+            _ => text,
+        };
         let mut kind = if self.in_unsafe() { TextKind::Unsafe } else { self.kind };
         let tag = tag.map(tag_name);
         let scalar_type = match tag.as_deref() {
@@ -276,7 +300,9 @@ impl Tree for Node {
 
     fn map(entries: Vec<(Self, Self)>, span: impl FnOnce() -> Span) -> Self {
         let unique: IndexMap<_, _> = entries.into_iter().map(|entry| (entry.0.value.clone(), entry)).collect();
-        Self::map(unique.into_values().collect(), span())
+        // Of equal keys such as `1` and `true`, Python keeps the first.
+        let entries = unique.into_iter().map(|(first, (key, value))| (Self::scalar(first, key.span), value));
+        Self::map(entries.collect(), span())
     }
 
     fn value(&self) -> &Value {

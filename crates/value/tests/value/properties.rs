@@ -56,6 +56,12 @@ proptest! {
     }
 
     #[test]
+    fn any_bytes_come_back_from_text(bytes in any::<Vec<u8>>(), text in "[a\u{10ff70}-\u{10ffff}]{0,3}") {
+        let bytes = [&bytes, text.as_bytes()].concat();
+        prop_assert_eq!(python::to_bytes(&python::to_text(&bytes)), bytes);
+    }
+
+    #[test]
     fn a_duration_reads_back(nanos in 0..i64::MAX as u64, shift in 0..63) {
         let duration = Duration::from_nanos(nanos >> shift);
         prop_assert_eq!(duration::parse(&duration::format(duration)), Ok(duration));

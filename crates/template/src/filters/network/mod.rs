@@ -32,12 +32,10 @@ pub(super) const FILTERS: &[Filter] = &[
     UTILS.plugin(&["next_nth_usable"], "The usable address so many further on.", |call| nth_usable(call, 1)),
     UTILS.plugin(&["previous_nth_usable"], "The usable address so many further back.", |call| nth_usable(call, -1)),
     UTILS.plugin(&["network_in_network"], "Whether the argument lies within this network.", |call| {
-        Ok(required(call.input)?.holds(required(call.single("test")?)?).into())
+        lies_within(call, |outer| (outer.first(), outer.last()))
     }),
     UTILS.plugin(&["network_in_usable"], "Whether the argument lies within this network's usable addresses.", |call| {
-        let (outer, inner) = (required(call.input)?, required(call.single("test")?)?);
-        let (first, last) = outer.usable().unwrap_or((outer.address, outer.address));
-        Ok((first <= inner.first() && inner.last() <= last).into())
+        lies_within(call, |outer| outer.usable().unwrap_or((outer.address, outer.address)))
     }),
     UTILS.plugin(&["reduce_on_network"], "The addresses that lie within a network.", |call| {
         let outer = required(call.single("network")?)?;
@@ -72,6 +70,11 @@ fn addresses(call: Call<'_>, query: Arg<'_>, bits: Option<u32>) -> Result<Value>
         return Err(expected("text, a number or a list", call.input));
     }
     ask(call.input, &query.given().map(Value::to_text).unwrap_or_default(), bits)
+}
+
+fn lies_within(call: Call<'_>, bounds: fn(Network) -> (u128, u128)) -> Result<Value> {
+    let both = network(call.input).map(bounds).zip(network(call.single("test")?));
+    Ok(both.is_some_and(|((first, last), inner)| first <= inner.first() && inner.last() <= last).into())
 }
 
 fn wrap(call: Call<'_>) -> Result<Value> {
@@ -166,10 +169,12 @@ fn merge(call: Call<'_>) -> Result<Value> {
             Ok(merged.iter().map(|network| Value::from(network.to_string())).collect())
         }
         "span" if networks.len() < 2 => Ok(networks.first().map(Network::to_string).into()),
+        "span" if networks[0].bits != networks[networks.len() - 1].bits => Err(Error::new("IPv4 and IPv6 cannot be mixed")),
         "span" => {
-            let mut around = std::iter::successors(Some(networks[0].subnet()), |network| widened(*network));
-            let span = around.find(|span| networks.iter().all(|network| span.holds(*network)));
-            Ok(span.ok_or_else(|| Error::new("IPv4 and IPv6 cannot be mixed"))?.to_string().into())
+            // As netaddr does it: the last network is widened until it reaches the start of the first.
+            let last = networks[networks.len() - 1];
+            let mut around = std::iter::successors(Some(last.at(last.last())), |network| widened(*network));
+            Ok(around.find(|span| span.address <= networks[0].first()).map(|span| span.to_string()).into())
         }
         other => Err(Error::new(format!("invalid action '{other}'"))),
     }

@@ -61,6 +61,7 @@ impl Given {
         let ip = |address| net.at(address).ip();
         let kept_if = |holds: bool| Value::from(holds.then_some(&self.written));
         let is_global = || !net.is_in(NOT_GLOBAL) || net.is_in(GLOBAL_ANYWAY);
+        let is_public = || is_global() && !net.is_in(MULTICAST) && net.as_mask().is_none();
         let is_host = span == 1 || (span > 1 && !is_start);
         Ok(match query {
             "" => self.plain().into(),
@@ -91,7 +92,7 @@ impl Given {
             "wrap" => self.wrapped(),
             "revdns" => reverse_name(net).into(),
             "private" => kept_if(!is_global()),
-            "public" => kept_if(is_global() && !net.is_in(MULTICAST) && net.as_mask().is_none()),
+            "public" => kept_if(is_public()),
             "lo" | "loopback" => kept_if(net.is_in(LOOPBACK)),
             "link-local" => kept_if(net.is_in("169.254.0.0/16 fe80::/10")),
             "multicast" => kept_if(net.is_in(MULTICAST)),
@@ -105,7 +106,7 @@ impl Given {
                 Network { address: 0xffff << 32 | net.address, prefix: net.prefix + 96, bits: 128 }.to_string().into()
             }
             "ipv6" | "v6" => self.written.clone(),
-            "6to4" if net.is_v4() && (span == 0 || !is_start) => {
+            "6to4" if net.is_v4() && (span == 0 || !is_start) && (is_public() || !is_global()) => {
                 format!("2002:{:04x}:{:04x}::1/48", net.address >> 16, net.address & 0xffff).into()
             }
             "6to4" if net.is_in("2002::/16") && !(self.has_prefix && is_start) => self.written.clone(),

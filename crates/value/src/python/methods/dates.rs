@@ -1,17 +1,21 @@
 //! The attributes and methods of `date`, `datetime` and `timedelta`.
 
-use jiff::civil;
+use jiff::fmt::temporal::Pieces;
+use jiff::{Timestamp, civil};
 use jiff::tz::{Offset, TimeZone};
 
 use super::{Call, int_or};
-use crate::python::Error;
-use crate::{DateTime, Value};
+use crate::python::{Error, to_float};
+use crate::{DateTime, TimeDelta, Value};
 
 pub(super) fn attribute(value: &Value, name: &str) -> Option<Value> {
     if let Value::TimeDelta(delta) = value {
         let (days, seconds, micros) = delta.parts();
         let found = [("days", days), ("seconds", seconds), ("microseconds", micros)].into_iter().find(|f| f.0 == name);
         return found.map(|(_, number)| number.into());
+    }
+    if matches!(value, Value::DateTime(time) if time.offset_seconds.is_none()) && name == "tzinfo" {
+        return Some(Value::None);
     }
     let known = if matches!(value, Value::Date(_)) { &FIELDS[..3] } else { &FIELDS };
     Some(fields(&as_datetime(value)?)[known.iter().position(|field| *field == name)?].into())
@@ -20,7 +24,9 @@ pub(super) fn attribute(value: &Value, name: &str) -> Option<Value> {
 pub(super) fn has_method(value: &Value, name: &str) -> bool {
     match (value, name) {
         (Value::TimeDelta(_), _) => name == "total_seconds",
-        (Value::DateTime(_), "date" | "timestamp") => true,
+        (Value::DateTime(_), "date" | "timestamp" | "astimezone" | "utcoffset") => true,
+(Value::DateTime(_), "now" | "utcnow" | "today" | "fromtimestamp" | "utcfromtimestamp" | "fromisoformat") => true,
+(_, "isocalendar") => true,
         _ => matches!(name, "strftime" | "isoformat" | "weekday" | "isoweekday" | "toordinal" | "ctime" | "replace"),
     }
 }
@@ -38,6 +44,12 @@ pub(super) fn call(value: &Value, call: &Call<'_>) -> Result<Value, Error> {
         }
         "isoformat" if !is_date => isoformat(&time, call).map(Value::from),
         "replace" => replace(&time, call).map(|time| if is_date { time.civil.date().into() } else { time.into() }),
+        "fromtimestamp" | "utcfromtimestamp" => {
+            let micros = call.positional(1).and_then(|[seconds]| to_float(seconds))? * 1e6;
+            let moment = Timestamp::from_microsecond(micros.round_ties_even() as i64).map_err(out_of_range)?;
+            Ok(wall_clock(moment, call.name.starts_with("utc")))
+        }
+        "fromisoformat" => call.positional(1).and_then(|[text]| from_iso(call.text(text)?)).map(Value::from),
         name => call.positional(0).and_then(|[]| {
             Ok(match name {
                 "isoformat" => date.to_string().into(),
@@ -45,6 +57,17 @@ pub(super) fn call(value: &Value, call: &Call<'_>) -> Result<Value, Error> {
                 "weekday" => i64::from(date.weekday().to_monday_zero_offset()).into(),
                 "isoweekday" => i64::from(date.weekday().to_monday_one_offset()).into(),
                 "toordinal" => (date.duration_since(civil::date(1, 1, 1)).as_hours() / 24 + 1).into(),
+                "isocalendar" => {
+                    let week = date.iso_week_date();
+                    let parts = [week.year(), week.week().into(), week.weekday().to_monday_one_offset().into()];
+                    Value::tuple(parts.map(|part| Value::Int(part.into())))
+                }
+                "now" | "today" | "utcnow" => now(name == "utcnow"),
+                "utcoffset" => time.offset_seconds.and_then(|offset| TimeDelta::from_micros(i128::from(offset) * 1_000_000)).into(),
+                "astimezone" => {
+                    let local = zoned(&time)?.with_time_zone(TimeZone::system());
+                    DateTime { civil: local.datetime(), offset_seconds: Some(local.offset().seconds()) }.into()
+                }
                 "ctime" => strftime(value, "%c")?.into(),
                 _ => (zoned(&time)?.timestamp().as_microsecond() as f64 / 1e6).into(),
             })
@@ -101,11 +124,32 @@ fn as_datetime(value: &Value) -> Option<DateTime> {
     }
 }
 
+/// `datetime.now()`, or `utcnow()`.
+pub fn now(utc: bool) -> Value {
+    let now = Timestamp::now();
+    wall_clock(Timestamp::from_microsecond(now.as_microsecond()).unwrap_or(now), utc)
+}
+
+fn wall_clock(moment: Timestamp, utc: bool) -> Value {
+    DateTime::naive(if utc { TimeZone::UTC } else { TimeZone::system() }.to_datetime(moment)).into()
+}
+
+fn from_iso(text: &str) -> Result<DateTime, Error> {
+    let pieces = Pieces::parse(text).map_err(|_| Error::value_error("Invalid isoformat string"))?;
+    let clock = pieces.time().unwrap_or_default();
+    let clock = clock.with().nanosecond(0).build().map_err(out_of_range)?;
+    Ok(DateTime { civil: pieces.date().to_datetime(clock), offset_seconds: pieces.to_numeric_offset().map(Offset::seconds) })
+}
+
+fn out_of_range(error: jiff::Error) -> Error {
+    Error::value_error(error.to_string())
+}
+
 /// A naive time is local time.
 fn zoned(time: &DateTime) -> Result<jiff::Zoned, Error> {
     let zone =
         time.offset_seconds.map_or_else(|| Ok(TimeZone::system()), |s| Offset::from_seconds(s).map(TimeZone::fixed));
-    zone.and_then(|zone| time.civil.to_zoned(zone)).map_err(|error| Error::value_error(error.to_string()))
+    zone.and_then(|zone| time.civil.to_zoned(zone)).map_err(out_of_range)
 }
 
 fn isoformat(time: &DateTime, call: &Call<'_>) -> Result<String, Error> {
@@ -140,6 +184,6 @@ fn replace(time: &DateTime, call: &Call<'_>) -> Result<DateTime, Error> {
     let year = i16::try_from(year).ok().filter(|year| *year > 0).unwrap_or(i16::MAX);
     let nanos = i32::try_from(micros.saturating_mul(1000)).unwrap_or(-1);
     let civil = civil::DateTime::new(year, small(month), small(day), small(hour), small(minute), small(second), nanos)
-        .map_err(|error| Error::value_error(error.to_string()))?;
+        .map_err(out_of_range)?;
     Ok(DateTime { civil, offset_seconds: time.offset_seconds.filter(|_| !call.kwargs.contains_key("tzinfo")) })
 }

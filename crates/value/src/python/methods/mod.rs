@@ -3,7 +3,7 @@
 mod dates;
 mod text;
 
-pub use dates::strftime;
+pub use dates::{now, strftime};
 pub use text::{is_space, split_lines};
 
 use super::sequence::{bound, check_hashable};
@@ -61,7 +61,7 @@ fn call_on_items(items: &[Value], call: &Call<'_>) -> Result<Value, Error> {
             let [wanted, start, end] = call.positional(1)?;
             let (start, end) = window(items.len(), start, end)?;
             let found = (start..end).find(|index| items[*index] == *wanted);
-            found.map(Value::from).ok_or_else(|| Error::value_error(format!("{wanted:?} is not in list")))
+            found.map(Value::from).ok_or_else(|| Error::value_error("the item is not in the list"))
         }
     }
 }
