@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use value::{Diagnostic, Map, Value};
 
-use crate::{Secrets, Task};
+use crate::{Action, Secrets, Task};
 
 const CENSORED: &str = "the output has been hidden due to the fact that 'no_log: true' was specified for this result";
 
@@ -93,7 +93,8 @@ impl TaskInfo<'_> {
 
     /// As Ansible's banner has it: `role : name`.
     pub fn title(&self) -> String {
-        self.role.map_or_else(|| self.name().into_owned(), |role| format!("{role} : {}", self.name()))
+        let role = self.role.filter(|_| !matches!(self.task.action, Action::IncludeRole));
+        role.map_or_else(|| self.name().into_owned(), |role| format!("{role} : {}", self.name()))
     }
 }
 

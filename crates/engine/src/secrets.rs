@@ -97,6 +97,7 @@ impl Secrets {
                 }
                 redacted.into()
             }
+            Value::Int(_) | Value::BigInt(_) if matches!(self.mask(&value.to_string()), Cow::Owned(_)) => MASK.into(),
             other => other.clone(),
         }
     }

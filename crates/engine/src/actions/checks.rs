@@ -1,6 +1,6 @@
 //! `debug`, `assert` and `fail`.
 
-use value::{Map, Text, Value};
+use value::{Map, Value};
 
 use super::BASE;
 use crate::{Args, Failure, ModuleSpec, Outcome, Param, Rule, TaskCx};
@@ -54,13 +54,10 @@ fn debug(cx: &mut TaskCx<'_>, args: &Args) -> Result<Outcome, Failure> {
 fn show(cx: &TaskCx<'_>, name: &Value) -> Result<Value, Failure> {
     const UNDEFINED: &str = "VARIABLE IS NOT DEFINED!";
     let Some(expression) = name.as_text() else { return Ok(UNDEFINED.into()) };
-    // Data may name a variable, as the items of `with_items` do, but it is never evaluated.
-    let is_path = expression.chars().all(|letter| letter.is_ascii_alphanumeric() || "_.".contains(letter));
-    if expression.is_unsafe() && !is_path {
+    if expression.is_unsafe() {
         return Ok(Value::unsafe_text(&format!("{{{{{expression}}}}}")));
     }
-    let expression = if expression.is_unsafe() { Text::from(expression.as_str()) } else { expression.clone() };
-    match cx.templar().expression(&expression) {
+    match cx.templar().expression(expression) {
         Err(error) if error.is_undefined() && cx.verbosity() > 0 => Ok(format!("{UNDEFINED}: {error}").into()),
         Err(error) if error.is_undefined() => Ok(UNDEFINED.into()),
         value => Ok(value?),

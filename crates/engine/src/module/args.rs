@@ -155,6 +155,9 @@ impl Check<'_> {
     fn all(&self, params: &'static [Param], open: bool, given: &Map, written: Option<&Node>) -> Result<Args, Failure> {
         let mut checked = Map::with_capacity(given.len());
         let mut unknown = Vec::new();
+        for param in params.iter().filter(|param| param.no_log) {
+            given.fields().filter(|(name, _)| param.answers_to(name)).for_each(|(_, value)| self.secrets.add(value));
+        }
         for (key, value) in given {
             let name = key.as_str().unwrap_or_default();
             match params.iter().find(|param| param.answers_to(name)) {
@@ -192,9 +195,7 @@ impl Check<'_> {
                 Failure::new(format!("rolecall does not support the parameter `{name}` of `{}`", self.module));
             return Err(failure.hint("the module reference lists the parameters that are supported"));
         }
-        if param.no_log {
-            self.secrets.add(value);
-        }
+
         let convert =
             |value: &Value, kind, is_item| match convert(name, value, kind, is_item, self.env).map_err(Failure::new)? {
                 Value::Map(map) if !param.options.is_empty() => {

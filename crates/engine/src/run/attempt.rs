@@ -24,12 +24,16 @@ pub(super) struct Call {
 }
 
 impl View<'_, '_> {
-    pub(super) fn turn(&self, info: &TaskInfo<'_>) -> Done {
+    /// An error is one that Ansible raises: it ends the whole task, whatever its loop or `failed_when` say.
+    pub(super) fn turn(&self, info: &TaskInfo<'_>) -> Result<Done, Failure> {
         let no_log = self.no_log();
-        let mut done = self.unless_skipped(info, no_log).unwrap_or_else(Done::from);
-        done.no_log |= no_log;
+        let mut done = match self.unless_skipped(info, no_log) {
+            Err(failure) if failure.0.kind == FailureKind::Withheld => Done::from(failure),
+            done => done?,
+        };
+        done.no_log = no_log;
         self.settle(&mut done, info.task);
-        done
+        Ok(done)
     }
 
     /// Completes a result that is final.
@@ -52,6 +56,7 @@ impl View<'_, '_> {
                 Some(file) => Map::new().with("include", file).with("include_args", Map::new()),
                 None => Map::new().with("include_args", &args),
             };
+            let fields = fields.with("changed", false);
             return Ok(Done {
                 requests: vec![Request { args, loop_vars: Map::new(), label: None }],
                 ..Done::new(fields)
@@ -127,7 +132,7 @@ impl View<'_, '_> {
         let mut attempt = 1;
         loop {
             let mut done = self.limited(task, cx, call)?;
-            if !is_judged || done.is_withheld {
+            if !is_judged || done.is_withheld || done.is_final {
                 return Ok(done);
             }
             if retries > 0 {
@@ -144,6 +149,7 @@ impl View<'_, '_> {
             if holds {
                 return Ok(done);
             }
+            cx.cancel.check()?;
             if !cx.may_wait() {
                 let fields = done.fields.with("failed", false).with("skipped", true);
                 return Ok(Done { fields, is_withheld: true, ..done });
@@ -197,7 +203,7 @@ impl View<'_, '_> {
         Ok(first_false(&TaskCx { around: &view, ..cx.clone() }, conditions)?.is_none())
     }
 
-    /// Runs the module once, under `timeout` and `async`. An error ends the task, with no retry.
+    /// Runs the module once, under `timeout` and `async`.
     fn limited(&self, task: &Task, cx: &TaskCx<'_>, call: &Call) -> Result<Done, Failure> {
         let run = |cx: &TaskCx<'_>| match self.own_number(task.async_limit.as_ref())?.filter(|limit| *limit > 0.0) {
             Some(limit) => self.in_background(task, cx, call, limit),
@@ -212,7 +218,8 @@ impl View<'_, '_> {
                     "The {} action failed to execute in the expected time frame ({limit}) and was terminated",
                     call.name
                 );
-                Err(Failure::new(message).with("timedout", value!({"period": limit as i64})))
+                let failure = Failure::new(message).with("timedout", value!({"period": limit as i64}));
+                Ok(Done { is_final: true, ..failure.with("changed", false).into() })
             }
         }
     }
@@ -225,15 +232,22 @@ impl Call {
         });
         let mut done = match outcome {
             Ok(Outcome { fields, ends_run }) => Done { ends_run, ..Done::new(fields) },
-            Err(failure) if matches!(failure.0.kind, FailureKind::Undefined | FailureKind::Template) => {
-                return Err(failure);
-            }
-            Err(failure) => Done::from(failure),
+            Err(failure) if self.raises(&failure) => return Err(failure),
+            Err(failure) => Done { is_final: self.is("ansible.builtin.set_fact"), ..failure.into() },
         };
         done.is_data = !self.module.is_some_and(actions::sets_variables) || done.is_failed();
         complete(&mut done.fields);
         done.fields["warnings"].items().iter().for_each(|warning| cx.warn(warning.to_string()));
         Ok(done)
+    }
+
+    fn is(&self, name: &str) -> bool {
+        self.module.is_some_and(|module| module.name == name)
+    }
+
+    /// Only `template` turns the failure of a template into an ordinary result.
+    fn raises(&self, failure: &Failure) -> bool {
+        matches!(failure.0.kind, FailureKind::Undefined | FailureKind::Template) && !self.is("ansible.builtin.template")
     }
 
     fn dispatch(&self, cx: &mut TaskCx<'_>) -> Result<Outcome, Failure> {

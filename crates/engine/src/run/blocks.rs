@@ -60,7 +60,7 @@ impl Runner<'_> {
             self.steps(&block.always, frame)?;
         }
         let was_cleared = matches!(flow, Err(Stop::Failed)) && self.state.rescuers == 0 && !self.host.has_failed;
-        if was_cleared { Err(Stop::EndPlay) } else { flow }
+        if was_cleared { Ok(()) } else { flow }
     }
 
     /// A `rescue` whose tasks are all left out by tags rescues nothing.

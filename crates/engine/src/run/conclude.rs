@@ -14,9 +14,7 @@ use crate::{Action, Event, Status, Task, TaskInfo, actions};
 impl Runner<'_> {
     pub(super) fn conclude(&mut self, info: &TaskInfo<'_>, frame: &Frame, mut done: Done, started: Instant) -> Flow {
         let task = &**info.task;
-        if !done.fields.contains_key("changed") {
-            done.fields.insert("changed", false);
-        }
+
         if matches!(done.status(), Status::Ok | Status::Changed) {
             self.take_effect(task, &mut done)?;
         }
@@ -35,7 +33,7 @@ impl Runner<'_> {
                 stats.failed += 1;
             } else {
                 stats.rescued += 1;
-                let about = value!({"name": task.name.as_ref().map_or("", |_| info.name), "action": &task.action_name, "args": &task.args.value});
+                let about = self.view(frame, Some(task)).described(task, info.name);
                 self.host
                     .set_facts
                     .extend([("ansible_failed_task", about.mark_unsafe()), ("ansible_failed_result", done.value())]);
@@ -142,6 +140,20 @@ impl Runner<'_> {
 }
 
 impl View<'_, '_> {
+    /// The variable `ansible_failed_task`.
+    fn described(&self, task: &Task, name: &str) -> Value {
+        let args = &task.args.value;
+        value!({
+            "name": task.name.as_ref().map_or("", |_| name),
+            "action": &task.action_name,
+            "args": self.cx().templar().template_lenient(args).unwrap_or_else(|_| args.clone()),
+            "register": task.register.clone(),
+            "tags": self.outermost_first(|keywords| &keywords.tags),
+            "vars": task.keywords.vars.clone(),
+            "when": self.outermost_first(|keywords| &keywords.when)
+        })
+    }
+
     /// Lets the task's own conditions, and the later turns of its loop, see its result and facts.
     pub(super) fn lend_result(&self, task: &Task, done: &mut Done, locals: &mut Map) {
         if let Some(name) = &task.register {

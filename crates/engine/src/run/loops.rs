@@ -12,6 +12,9 @@ use super::variables::View;
 use crate::module::FailureKind;
 use crate::{Event, Failure, Loop, TaskCx, TaskInfo, TaskResult};
 
+/// How the note starts that says which turn failed. It holds no value, so `no_log` keeps it.
+pub(super) const ITEM_NOTE: &str = "for item ";
+
 /// `loop_control`, templated.
 struct Control {
     variable: Value,
@@ -22,18 +25,17 @@ struct Control {
 }
 
 impl View<'_, '_> {
-    pub(super) fn repeat(&self, info: &TaskInfo<'_>, repeat: &Loop, started: Instant) -> Done {
+    pub(super) fn repeat(&self, info: &TaskInfo<'_>, repeat: &Loop, started: Instant) -> Result<Done, Failure> {
         let cx = TaskCx { no_log: self.no_log(), ..self.cx() };
-        let turns = items(&cx, repeat).and_then(|items| self.turns(info, repeat, &items, started));
-        turns.unwrap_or_else(|failure| {
+        match items(&cx, repeat) {
+            Ok(items) => self.turns(info, repeat, &items, started),
             // A `when` that does not hold excuses a loop over something undefined.
-            let excuse =
-                (failure.0.kind == FailureKind::Undefined).then(|| self.false_condition(&cx).ok()).flatten().flatten();
-            let mut done = excuse.map_or_else(|| Done::from(failure), skipped);
-            done.no_log = cx.no_log;
-            self.settle(&mut done, info.task);
-            done
-        })
+            Err(failure) if failure.0.kind == FailureKind::Undefined => {
+                let excuse = self.false_condition(&cx).ok().flatten().ok_or(failure)?;
+                Ok(Done { no_log: cx.no_log, ..skipped(excuse) })
+            }
+            Err(failure) => Err(failure),
+        }
     }
 
     fn turns(&self, info: &TaskInfo<'_>, repeat: &Loop, items: &List, started: Instant) -> Result<Done, Failure> {
@@ -50,7 +52,10 @@ impl View<'_, '_> {
             self.cx().sleep(seconds(pause))?;
             let loop_vars = control.variables(items, index);
             locals.extend(&loop_vars);
-            let mut done = View { locals: Some(&locals), ..*self }.turn(info);
+            let turn = View { locals: Some(&locals), ..*self }.turn(info);
+            let mut done = turn.map_err(|failure| failure.note(which_item(index, items.len())))?;
+            done.mark_as_data();
+            done.fields.extend(&loop_vars);
             self.lend_result(task, &mut done, &mut locals);
 
             let view = View { locals: Some(&locals), ..*self };
@@ -67,8 +72,6 @@ impl View<'_, '_> {
                 }
                 None => items[index].clone(),
             };
-            done.value();
-            done.fields.extend(&loop_vars);
             self.runner
                 .emit(&Event::Item(&TaskResult { label: Some(&label), ..done.told(info, done.status(), started) }));
             for request in &mut done.requests {
@@ -127,6 +130,10 @@ fn items(cx: &TaskCx<'_>, repeat: &Loop) -> Result<List, Failure> {
     Ok(found.iter().map(Value::mark_unsafe).collect())
 }
 
+fn which_item(index: usize, count: usize) -> String {
+    format!("{ITEM_NOTE}{} of {count}", index + 1)
+}
+
 impl Control {
     fn variables(&self, items: &List, index: usize) -> Map {
         let mut variables =
@@ -162,9 +169,7 @@ impl Done {
     fn absorb(&mut self, mut turn: Self, index: usize, count: usize) -> Value {
         if turn.is_failed() {
             self.ignore_errors &= turn.ignore_errors;
-            let noted = |(kind, cause): (_, value::Diagnostic)| {
-                (kind, cause.note(format!("for item {} of {count}", index + 1)))
-            };
+            let noted = |(kind, cause): (_, value::Diagnostic)| (kind, cause.note(which_item(index, count)));
             self.cause = self.cause.take().or(turn.cause.take().map(noted));
         }
         self.is_withheld &= turn.is_withheld;

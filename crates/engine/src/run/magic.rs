@@ -6,8 +6,8 @@ use value::{Text, Value, value};
 
 use super::Surroundings;
 use super::variables::{Sight, View};
-use crate::Role;
 use crate::inventory::LOCALHOST;
+use crate::{Environment, Role};
 
 const NAMES: &str = "playbook_dir inventory_hostname inventory_hostname_short groups group_names ansible_facts \
     ansible_version ansible_check_mode ansible_diff_mode ansible_verbosity ansible_run_tags ansible_skip_tags \
@@ -16,7 +16,6 @@ const NAMES: &str = "playbook_dir inventory_hostname inventory_hostname_short gr
     ansible_dependent_role_names ansible_role_names ansible_search_path environment role_name role_path role_uuid \
     ansible_role_name ansible_collection_name ansible_parent_role_names ansible_parent_role_paths ansible_connection \
     ansible_host ansible_python_interpreter inventory_dir inventory_file";
-const PYTHON: &str = "/usr/bin/python3";
 
 pub(super) fn names() -> impl Iterator<Item = &'static str> {
     NAMES.split(' ')
@@ -45,7 +44,7 @@ impl View<'_, '_> {
             "ansible_forks" => 5.into(),
             "ansible_config_file" => config.file.as_deref().map(path).into(),
             "ansible_inventory_sources" => config.inventory.iter().map(|source| path(source)).collect(),
-            "ansible_playbook_python" => PYTHON.into(),
+            "ansible_playbook_python" => python(&options.env),
             _ if self.sight == Sight::Host => return None,
             _ => return self.of_play(name).or_else(|| self.of_role(name)),
         })
@@ -97,16 +96,24 @@ impl View<'_, '_> {
 
     /// Those that any other variable hides.
     pub(super) fn connection_default(&self, name: &str) -> Option<Value> {
-        let source = || self.runner.shared.plan.config().inventory.first().filter(|source| source.exists());
+        let shared = self.runner.shared;
+        let source = || shared.plan.config().inventory.first().filter(|source| source.exists());
+        let nominal = shared.options.inventory_file.as_ref();
         Some(match name {
             _ if self.sight == Sight::Static => return None,
             "inventory_hostname" | "inventory_hostname_short" | "ansible_host" => LOCALHOST.into(),
-            "group_names" => self.runner.host.inventory.own_groups().into(),
+            "group_names" => Some(self.runner.host.inventory.own_groups())
+                .filter(|own| !own.is_empty())
+                .unwrap_or(vec!["ungrouped"])
+                .into(),
             "ansible_facts" => self.runner.host.namespaced_facts.clone().into(),
             "ansible_connection" => "local".into(),
-            "ansible_python_interpreter" => PYTHON.into(),
-            "inventory_file" => path(source()?),
-            "inventory_dir" => path(source()?.ancestors().find(|dir| dir.is_dir())?),
+            "ansible_python_interpreter" => python(&shared.options.env),
+            "inventory_file" => path(source().or(nominal)?),
+            "inventory_dir" => match source() {
+                Some(source) => path(source.ancestors().find(|dir| dir.is_dir())?),
+                None => path(nominal?.parent()?),
+            },
             _ => return None,
         })
     }
@@ -114,6 +121,11 @@ impl View<'_, '_> {
 
 fn path(path: &Path) -> Value {
     Value::from(&*path.to_string_lossy())
+}
+
+fn python(env: &Environment) -> Value {
+    let mut places = std::env::split_paths(env.get("PATH").unwrap_or_default()).map(|dir| dir.join("python3"));
+    path(&places.find(|place| place.is_file()).unwrap_or_else(|| "/usr/bin/python3".into()))
 }
 
 fn path_hash(path: &Path) -> u64 {

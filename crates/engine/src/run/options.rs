@@ -26,6 +26,8 @@ pub struct RunOptions {
     pub verbosity: u8,
     /// Takes the place of the playbook's directory as `playbook_dir` and as the working directory.
     pub work_dir: Option<PathBuf>,
+    /// What `inventory_file` says where the settings name no inventory. It is never read.
+    pub inventory_file: Option<PathBuf>,
     pub env: Environment,
     pub cancel: Cancel,
     /// A run that takes longer is cancelled, and ends as [`Ending::TimedOut`](crate::Ending::TimedOut).

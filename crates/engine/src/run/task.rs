@@ -8,6 +8,7 @@ use value::{Diagnostic, Map, Source, Span, Text, Value};
 
 use super::frame::Frame;
 use super::includes::Request;
+use super::loops::ITEM_NOTE;
 use super::variables::View;
 use super::{Flow, Runner};
 use crate::module::FailureKind;
@@ -23,6 +24,8 @@ pub(super) struct Done {
     pub(super) no_log: bool,
     pub(super) shows_diff: bool,
     pub(super) ends_run: bool,
+    /// Neither `failed_when` nor `until` applies to it.
+    pub(super) is_final: bool,
     pub(super) is_withheld: bool,
     /// The handlers to notify if it changed something, each with where it is named.
     pub(super) notify: Vec<(Text, Span)>,
@@ -39,10 +42,15 @@ impl<'r> Runner<'r> {
         let name = view.task_name(task);
         let info = self.info(task, frame, &name);
         self.emit(&Event::TaskStart(&info));
-        let mut done = match &task.repeat {
+        let done = match &task.repeat {
             Some(repeat) => view.repeat(&info, repeat, started),
             None => view.turn(&info),
         };
+        let mut done = done.unwrap_or_else(|failure| {
+            let mut done = Done { no_log: view.no_log(), ..failure.into() };
+            view.settle(&mut done, task);
+            done
+        });
         self.check_cancelled()?;
         let (requests, no_log) = (std::mem::take(&mut done.requests), done.no_log);
         self.conclude(&info, frame, done, started)?;
@@ -96,11 +104,15 @@ impl Done {
         }
     }
 
-    /// The result as a variable.
-    pub(super) fn value(&mut self) -> Value {
+    pub(super) fn mark_as_data(&mut self) {
         if std::mem::take(&mut self.is_data) {
             self.fields = Value::from(self.fields.clone()).mark_unsafe().as_map().cloned().unwrap_or_default();
         }
+    }
+
+    /// The result as a variable.
+    pub(super) fn value(&mut self) -> Value {
+        self.mark_as_data();
         self.fields.clone().into()
     }
 
@@ -113,11 +125,9 @@ impl Done {
         let (kind, cause) = self.cause.take().unwrap_or_else(|| (FailureKind::Module, self.cause_from_fields()));
         let cause = cause.at(task.span());
         let hidden = || {
-            Diagnostic::error(format!("{}; `no_log` hides the details", kind.description())).at(cause
-                .span
-                .as_ref()
-                .map(blanked)
-                .as_ref())
+            let mut hidden = Diagnostic::error(format!("{}; `no_log` hides the details", kind.description()));
+            hidden.notes.extend(cause.notes.last().filter(|note| note.starts_with(ITEM_NOTE)).cloned());
+            hidden.at(cause.span.as_ref().map(blanked).as_ref())
         };
         self.cause = Some((kind, if self.no_log { hidden() } else { cause }));
     }

@@ -31,6 +31,15 @@ pub(super) enum Sight {
     Host,
 }
 
+/// Even under `hash_behaviour = merge`, the layers of one tier hide each other.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Tier {
+    Include,
+    Task,
+    /// A layer that shares its tier with no other.
+    Own,
+}
+
 impl<'r> Runner<'r> {
     pub(super) fn view<'a>(&'a self, frame: &'a Frame, task: Option<&'a Task>) -> View<'a, 'r> {
         View { runner: self, frame, task, locals: None, sight: Sight::All }
@@ -54,64 +63,74 @@ impl<'a> View<'a, '_> {
     }
 
     /// Visits each layer that is in sight, from the one that wins down to role defaults.
-    fn layers<B>(&self, mut visit: impl FnMut(&'a Map) -> ControlFlow<B>) -> ControlFlow<B> {
+    fn layers<B>(&self, mut visit: impl FnMut(&'a Map, Tier) -> ControlFlow<B>) -> ControlFlow<B> {
         let Runner { shared, host, state, play, .. } = self.runner;
         let (of_play, of_host) = (self.sight != Sight::Host, self.sight != Sight::Static);
         let role = self.frame.roles().next().filter(|_| of_play);
 
-        visit(&shared.options.extra_vars)?;
+        visit(&shared.options.extra_vars, Tier::Own)?;
         if of_play {
             self.task
                 .filter(|task| task.is_dynamic_include())
-                .map_or(Continue(()), |task| visit(&task.keywords.vars))?;
+                .map_or(Continue(()), |task| visit(&task.keywords.vars, Tier::Include))?;
             for frame in self.frame.outwards() {
                 if let Kind::Include(params) = &frame.kind {
-                    visit(params)?;
+                    visit(params, Tier::Include)?;
                 }
             }
-            self.frame.roles().try_for_each(|(run, _)| visit(&run.params))?;
+            self.frame.roles().try_for_each(|(run, _)| visit(&run.params, Tier::Own))?;
         }
         if of_host {
-            visit(&host.set_facts)?;
-            visit(&host.included_vars)?;
+            visit(&host.set_facts, Tier::Own)?;
+            visit(&host.included_vars, Tier::Own)?;
         }
         if of_play {
-            self.task.map_or(Continue(()), |task| visit(&task.keywords.vars))?;
+            self.task.map_or(Continue(()), |task| visit(&task.keywords.vars, Tier::Task))?;
             let mut blocks = self.frame.outwards().filter(|frame| matches!(frame.kind, Kind::Block));
-            blocks.try_for_each(|frame| visit(&frame.keywords.vars))?;
+            blocks.try_for_each(|frame| visit(&frame.keywords.vars, Tier::Task))?;
             if let Some((run, keywords)) = role {
-                visit(&keywords.vars)?;
-                visit(&run.role.exported_vars)?;
+                visit(&keywords.vars, Tier::Own)?;
+                visit(&run.role.exported_vars, Tier::Own)?;
                 for (outer, keywords) in self.frame.roles().skip(1) {
-                    visit(&outer.role.vars)?;
-                    visit(&keywords.vars)?;
+                    visit(&outer.role.vars, Tier::Own)?;
+                    visit(&keywords.vars, Tier::Own)?;
                 }
             }
-            state.public_roles.iter().rev().try_for_each(|role| visit(&role.exported_vars))?;
-            visit(&state.file_vars)?;
-            visit(&play.keywords.vars)?;
+            state.public_roles.iter().rev().try_for_each(|role| visit(&role.exported_vars, Tier::Own))?;
+            visit(&state.file_vars, Tier::Own)?;
+            visit(&play.keywords.vars, Tier::Own)?;
         }
         if of_host {
             if !shared.plan.config().facts_only_in_namespace {
-                visit(&host.facts)?;
+                visit(&host.facts, Tier::Own)?;
             }
-            visit(&state.inventory_vars)?;
+            visit(&state.inventory_vars, Tier::Own)?;
         }
-        visit(&shared.options.weak_vars)?;
+        visit(&shared.options.weak_vars, Tier::Own)?;
         if let Some((run, _)) = role {
-            self.frame.roles().try_for_each(|(run, _)| visit(&run.role.defaults))?;
-            visit(&run.role.exported_defaults)?;
+            self.frame.roles().try_for_each(|(run, _)| visit(&run.role.defaults, Tier::Own))?;
+            visit(&run.role.exported_defaults, Tier::Own)?;
         }
-        state.public_roles.iter().rev().filter(|_| of_play).try_for_each(|role| visit(&role.exported_defaults))
+        state
+            .public_roles
+            .iter()
+            .rev()
+            .filter(|_| of_play)
+            .try_for_each(|role| visit(&role.exported_defaults, Tier::Own))
     }
 
     /// Under `hash_behaviour = merge`: the maps of this name in all layers, down to the first value that is no map.
     fn merged(&self, name: &str) -> Option<Value> {
         let mut maps = Vec::new();
-        let other = self.layers(|layer| match layer.get(name) {
-            Some(Value::Map(map)) => Continue(maps.push(map)),
-            Some(other) => Break(other),
-            None => Continue(()),
+        let mut last_tier = Tier::Own;
+        let other = self.layers(|layer, tier| {
+            match layer.get(name).filter(|_| tier == Tier::Own || tier != last_tier) {
+                Some(Value::Map(map)) => maps.push(map),
+                Some(other) => return Break(other),
+                None => return Continue(()),
+            }
+            last_tier = tier;
+            Continue(())
         });
         let mut merged = maps.pop().cloned();
         if let Some(merged) = &mut merged {
@@ -132,14 +151,17 @@ impl Surroundings for View<'_, '_> {
         }
         let found = match self.runner.shared.plan.config().merge_maps {
             true => self.merged(name),
-            false => self.layers(|layer| layer.get(name).map_or(Continue(()), Break)).break_value().cloned(),
+            false => self.layers(|layer, _| layer.get(name).map_or(Continue(()), Break)).break_value().cloned(),
         };
         found.or_else(|| self.connection_default(name))
     }
 
     fn variable_names(&self) -> Vec<Text> {
         let mut layers = Vec::from_iter(self.locals);
-        let _ = self.layers::<()>(|layer| Continue(layers.push(layer)));
+        let _ = self.layers::<()>(|layer, _| {
+            layers.push(layer);
+            Continue(())
+        });
         let written = layers.iter().rev().flat_map(|layer| layer.keys()).filter_map(Value::as_text).cloned();
         let magic =
             magic::names().filter(|name| *name == "playbook_dir" || self.variable(name).is_some()).map(Text::from);

@@ -1,0 +1,1 @@
+settings: {default: 1, deep: {default: 1, list: [0]}}

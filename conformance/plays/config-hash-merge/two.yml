@@ -1,0 +1,1 @@
+settings: {two: 1}

@@ -1,0 +1,3 @@
+- copy:
+    content: "{{ seen | to_json }}"
+    dest: "{{ out }}"

@@ -1,0 +1,2 @@
+of_all: beside the inventory
+of_dir: all

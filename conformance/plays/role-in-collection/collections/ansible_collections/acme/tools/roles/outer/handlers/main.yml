@@ -1,0 +1,3 @@
+- name: restart
+  set_fact:
+    seen: "{{ seen + ['handler'] }}"

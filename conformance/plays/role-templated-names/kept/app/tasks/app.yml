@@ -1,0 +1,2 @@
+- set_fact:
+    seen: "{{ seen | default([]) + ['app', role_name] }}"

@@ -1,0 +1,1 @@
+merged: {added: 1}
