@@ -58,28 +58,34 @@ impl Contents {
 /// What is kept of objects and releases that are cleaned up, so that a script which waited for a Job still finds it
 /// complete. It is stored in the open, so a Secret's data and a release's values and manifest are left out.
 pub(crate) fn remains(objects: &[&Value], releases: &[&Value]) -> Value {
-    let keep = |fields: &[&str]| {
-        let slim = |object: &Value| {
-            let mut kept = if object["kind"] == "Secret" { pick(object, &["type"]) } else { pick(object, fields) };
-            kept.extend(pick(object, &["apiVersion", "kind"]));
-            Value::from(
-                kept.with("metadata", pick(&object["metadata"], &["name", "namespace", "uid", "generation", "labels"])),
-            )
-        };
-        let release = |release: &&Value| {
+    let keep = |of_object: fn(&Value) -> Value| {
+        let of_release = |release: &&Value| {
             let info = pick(release, &["name", "namespace", "revision", "status", "chart", "lastDeployed", "released"]);
-            Value::from(info.with("objects", release["objects"].items().iter().map(slim).collect::<Value>()))
+            Value::from(info.with("objects", release["objects"].items().iter().map(of_object).collect::<Value>()))
         };
-        let (objects, releases): (Value, Value) =
-            (objects.iter().map(|it| slim(it)).collect(), releases.iter().map(release).collect());
-        value!({"objects": objects, "helm_releases": releases})
+        let objects: Value = objects.iter().copied().map(of_object).collect();
+        let kept = value!({"objects": objects, "helm_releases": (releases.iter().map(of_release).collect::<Value>())});
+        (json::to_vec(&kept).len() <= MAX_REMAINS_BYTES).then_some(kept)
     };
-    let choices = [&["spec", "data", "status"][..], &["status"], &[]].into_iter().map(keep).enumerate();
-    let (dropped, mut kept) =
-        choices.into_iter().find(|(_, kept)| json::to_vec(kept).len() <= MAX_REMAINS_BYTES).unwrap_or((1, Value::None));
-    let partial = dropped > 0 || !releases.is_empty() || objects.iter().any(|object| object["kind"] == "Secret");
+    let full = keep(in_full);
+    let partial = full.is_none() || !releases.is_empty() || objects.iter().any(|object| object["kind"] == "Secret");
+    let mut kept = full.or_else(|| keep(in_outline)).unwrap_or_default();
     kept.make_map().insert("partial", partial);
     kept
+}
+
+fn in_full(object: &Value) -> Value {
+    if object["kind"] == "Secret" {
+        return in_outline(object);
+    }
+    let mut object = object.clone();
+    object.entry(&["metadata"]).make_map().remove("managedFields");
+    object
+}
+
+fn in_outline(object: &Value) -> Value {
+    let metadata = pick(&object["metadata"], &["name", "namespace", "uid", "generation", "labels"]);
+    pick(object, &["apiVersion", "kind", "type", "status"]).with("metadata", metadata).into()
 }
 
 fn pick(from: &Value, keys: &[&str]) -> Map {

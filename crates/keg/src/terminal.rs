@@ -8,6 +8,7 @@ use cluster::Client;
 use engine::{Cancel, Secrets};
 use readiness::RetryDefaults;
 use readiness::script::Sandbox;
+use tokio::signal::unix::{SignalKind, signal};
 
 use crate::{Change, Context, Outcome, Plan, Progress, find_helm, run};
 
@@ -23,10 +24,12 @@ pub fn run_in_terminal(client: &Client, plan: &Plan, sandbox: &Sandbox, defaults
         }
     };
     let helm = find_helm(&plan.location.helm_version, |name| std::env::var(name).ok());
+    let cancel = Cancel::new();
+    cluster::runtime().spawn(cancel_on_signal(cancel.clone()));
     let cx = Context {
         session: &client.session(),
         helm: helm.as_deref(),
-        cancel: &Cancel::new(),
+        cancel: &cancel,
         secrets: &Secrets::default(),
         report: &report,
         follows: &|_| false,
@@ -35,6 +38,21 @@ pub fn run_in_terminal(client: &Client, plan: &Plan, sandbox: &Sandbox, defaults
     let ending = if outcome.errors.is_empty() { "complete" } else { "failed" };
     say(ending, &format!("{} of {} in {:.1} s", plan.operation, plan.keg_name, began.elapsed().as_secs_f64()));
     outcome
+}
+
+/// The first signal ends the operation after the call under way, so that it gives up its lock. The second does not wait.
+async fn cancel_on_signal(cancel: Cancel) -> std::io::Result<()> {
+    let (mut interrupts, mut terminations) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    loop {
+        tokio::select! {
+            _ = interrupts.recv() => {}
+            _ = terminations.recv() => {}
+        }
+        if cancel.is_cancelled() {
+            std::process::exit(1);
+        }
+        cancel.cancel();
+    }
 }
 
 fn word(action: &str, change: Change) -> &'static str {

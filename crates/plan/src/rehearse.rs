@@ -6,6 +6,7 @@ use std::sync::Arc;
 use cluster::{Client, ObjectRef, Planned, Session};
 use engine::{Effect, Event, Secrets, Status};
 use operator::explain::Outcome;
+use operator::watches::Target;
 use operator::{Project, Rehearsal, cluster_problem};
 use parking_lot::Mutex;
 use value::{Diagnostic, Value};
@@ -97,6 +98,11 @@ impl Outlook {
             project.run_once(watch, &object, &notes.session, notes.clone(), scratch.path(), options.timeout);
         let (mut planned, taken) = (notes.session.planned(), std::mem::take(&mut *notes.taken.lock()));
         self.withheld = taken.withheld;
+        if matches!(watch.target, Target::Keg(_)) {
+            // A package's steps are in the record alone, as no engine sends events for them.
+            let steps = finished.run.tasks.into_iter().filter(|step| step.result == Status::Withheld.name());
+            self.withheld.extend(steps.map(|step| Withheld { name: step.name, action: "helm".into(), source: step.source }));
+        }
         self.errors = finished.failures;
         if self.errors.is_empty() && finished.run.outcome == Outcome::Failed {
             self.errors.push(Diagnostic::error(finished.run.message.unwrap_or_default()));

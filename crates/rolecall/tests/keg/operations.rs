@@ -1,7 +1,7 @@
 //! `rolecall keg run` with plain objects.
 
 use std::io::{BufRead, BufReader};
-use std::process::Child;
+use std::process::{Child, Command};
 
 use testbed::{Keeper, Ran, Sandbox, json, shared};
 
@@ -129,6 +129,17 @@ fn a_second_operation_waits_for_the_first() {
     assert_has(&printed(create), "\"seen\":4");
     assert_has(&printed(delete), "COMPLETE");
     assert!(names(&sandbox, "ConfigMap").is_empty());
+}
+
+#[test]
+fn an_interrupted_operation_gives_up_its_lock_and_cleans_nothing_up() {
+    let sandbox = shared().sandbox();
+    let package = flagged(&sandbox, PATIENT);
+    let create = waiting(&sandbox, "Create", &package, "the flag");
+    Ran::of(Command::new("sh").args(["-c", &format!("kill -INT {}", create.id())])).exited(0);
+    assert_eq!(errors(&printed(create)), "the operation was cancelled");
+    assert!(sandbox.get("ConfigMap", "keg-web-1")["metadata"]["annotations"]["rolecall.dev/keg-lock"].is_null());
+    assert_eq!(names(&sandbox, "ConfigMap").len(), 5);
 }
 
 #[test]

@@ -1,13 +1,19 @@
 //! `keg:` in watches.yaml.
 
-use testbed::{Keeper, OperatorProcess, Sandbox, condition, eventually, eventually_eq, json, shared};
+use std::process::Command;
 
-use crate::{CHART, READY, apply_app, config_map, names, operator, set_flag, stands};
+use testbed::{Ran, assert_in_order, Keeper, OperatorProcess, Sandbox, condition, eventually, eventually_eq, json, shared};
 
-fn start(sandbox: &Sandbox<'_>, files: &[(&str, &str)]) -> (Keeper, OperatorProcess) {
+use crate::{ROLECALL, path_with_helm, CHART, READY, apply_app, config_map, names, operator, set_flag, stands};
+
+fn project(sandbox: &Sandbox<'_>, files: &[(&str, &str)]) -> Keeper {
     sandbox.crd("App");
     let watches = [("watches.yaml", "[{group: $GROUP, version: v1, kind: App, keg: ., vars: {region: north}}]")];
-    let project = sandbox.project(&[files, &watches].concat());
+    sandbox.project(&[files, &watches].concat())
+}
+
+fn start(sandbox: &Sandbox<'_>, files: &[(&str, &str)]) -> (Keeper, OperatorProcess) {
+    let project = project(sandbox, files);
     let operator = operator(sandbox, project.dir(), sandbox.plane.kubeconfig()).start();
     (project, operator)
 }
@@ -93,6 +99,21 @@ fn a_release_is_upgraded_only_for_a_change_or_for_drift() {
 
     sandbox.delete("App", "web");
     sandbox.wait_gone("App", "web");
+    assert!(names(&sandbox, "ConfigMap").is_empty() && names(&sandbox, "Secret").is_empty());
+}
+
+#[test]
+fn a_plan_shows_the_objects_names_the_release_and_writes_nothing() {
+    let sandbox = shared().sandbox();
+    let own = [
+        ("kegd.yaml", "compose: [{name: Create, deploy: [{objects: {file: a.yaml}}, {helm: {chart: app, name: app}}]}]"),
+        ("objects/a.yaml", &config_map("a", "")),
+    ];
+    let project = project(&sandbox, &[&own[..], &CHART].concat());
+    apply_app(&sandbox, "");
+    let mut command = Command::new(ROLECALL);
+    command.arg("plan").arg(project.dir()).env("KUBECONFIG", sandbox.plane.kubeconfig()).env("PATH", path_with_helm());
+    assert_in_order(&Ran::of(&mut command).exited(1).stdout, &["create ConfigMap", "not run", "deploy Helm release"]);
     assert!(names(&sandbox, "ConfigMap").is_empty() && names(&sandbox, "Secret").is_empty());
 }
 

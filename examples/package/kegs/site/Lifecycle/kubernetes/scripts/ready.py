@@ -1,3 +1,10 @@
+def current_pods(deployment):
+    status = deployment["status"]
+    if status.get("observedGeneration") != deployment["metadata"]["generation"]:
+        return 0
+    return min(status.get("availableReplicas", 0), status.get("updatedReplicas", 0))
+
+
 def checkReady(keg, props, resultBuilder, log, *args, **kwargs):
     name = props["system_properties"]["resource_name_label"]
     namespace = props["deployment_location"]["properties"]["defaultObjectNamespace"]
@@ -8,7 +15,7 @@ def checkReady(keg, props, resultBuilder, log, *args, **kwargs):
 
     for objects, server in [(cache.objects, f"{name}-cache"), (keg.objects, name)]:
         found, deployment = objects.get("apps/v1", "Deployment", server, namespace=namespace)
-        available = deployment["status"].get("availableReplicas", 0) if found else 0
+        available = current_pods(deployment) if found else 0
         wanted = deployment["spec"]["replicas"] if found else 1
         if available < wanted:
             log.entry(f"{server} has {available} of {wanted} Pods")
