@@ -12,6 +12,7 @@ use crate::{Error, Json, Result};
 const TIMEOUT: Duration = Duration::from_secs(90);
 /// The server ends a watch before [`TIMEOUT`] would, so a quiet watch is never mistaken for a dead one.
 const WATCH_SECONDS: u32 = 60;
+const AGENT: &str = "rolecall-testbed";
 const PATH_SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b':');
 
 /// A plain, blocking client of the plane's API server. Every call goes to the server. Not for use on a tokio thread.
@@ -21,6 +22,8 @@ pub struct Api {
     server: String,
     token: String,
     accept: &'static str,
+    /// The server records it as the writer of what we change.
+    agent: &'static str,
     kinds: Arc<Mutex<HashMap<(String, String), Kind>>>,
 }
 
@@ -61,7 +64,7 @@ pub(crate) fn group_path(api_version: &str) -> String {
 pub(crate) fn http_client() -> ClientBuilder {
     #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but is the only provider that we build")]
     let _ = rustls::crypto::ring::default_provider().install_default();
-    Client::builder().user_agent("rolecall-testbed").timeout(TIMEOUT)
+    Client::builder().user_agent(AGENT).timeout(TIMEOUT)
 }
 
 impl Api {
@@ -69,13 +72,17 @@ impl Api {
         let http = reqwest::Certificate::from_pem(ca_pem.as_bytes())
             .and_then(|ca| http_client().tls_certs_only([ca]).no_proxy().build())
             .map_err(|err| Error::cannot("make a client for the API server", err))?;
-        Ok(Self { http, server, token, accept: "application/json", kinds: Arc::default() })
+        Ok(Self { http, server, token, accept: "application/json", agent: AGENT, kinds: Arc::default() })
     }
 
     /// The same client, speaking as whoever owns `token`.
     #[must_use]
     pub fn with_token(&self, token: &str) -> Self {
         Self { token: token.to_owned(), ..self.clone() }
+    }
+
+    pub(crate) fn named(&self, agent: &'static str) -> Self {
+        Self { agent, ..self.clone() }
     }
 
     pub(crate) fn accepting(&self, accept: &'static str) -> Self {
@@ -85,8 +92,10 @@ impl Api {
     fn send(&self, method: &str, path: &str, headers: &[(&str, &str)], body: String) -> Result<Response> {
         let method = method.parse().map_err(|err| Error::cannot(format_args!("send {method}"), err))?;
         let mut request = self.http.request(method, format!("{}{path}", self.server)).bearer_auth(&self.token);
-        if !headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("accept")) {
-            request = request.header("accept", self.accept);
+        for (usual, value) in [("accept", self.accept), ("user-agent", self.agent)] {
+            if !headers.iter().any(|(name, _)| name.eq_ignore_ascii_case(usual)) {
+                request = request.header(usual, value);
+            }
         }
         for (name, value) in headers {
             request = request.header(*name, *value);
@@ -181,7 +190,7 @@ impl Api {
         let Some(name) = object["metadata"]["name"].as_str() else {
             return self.create(&kind.collection(namespace), object);
         };
-        let path = format!("{}?fieldManager=rolecall-testbed&force=true", kind.path(namespace, name));
+        let path = format!("{}?fieldManager={}&force=true", kind.path(namespace, name), self.agent);
         let applied = self.json("PATCH", &path, "application/apply-patch+yaml", Some(object))?;
         self.await_served(&applied)?;
         Ok(applied)

@@ -48,20 +48,8 @@ pub(super) const CONNECTION: [Param; 16] = [
 
 /// Arrays of parameters, and then those of the connection, as one slice.
 macro_rules! with_connection {
-    ($($group:expr),+ $(,)?) => {{
-        use $crate::kubernetes::params::{CONNECTION, concat};
-        &concat::<{ $($group.len() +)+ CONNECTION.len() }>(&[$(&$group,)+ &CONNECTION])
-    }};
+    ($($group:expr),+ $(,)?) => {
+        $crate::params::joined![$(&$group,)+ &$crate::kubernetes::params::CONNECTION]
+    };
 }
 pub(super) use with_connection;
-
-pub(super) const fn concat<const COUNT: usize>(mut groups: &[&[Param]]) -> [Param; COUNT] {
-    let mut all = [API_VERSION; COUNT];
-    let mut free = all.as_mut_slice();
-    while let [group, later @ ..] = groups {
-        let (filled, rest) = free.split_at_mut(group.len());
-        filled.copy_from_slice(group);
-        (free, groups) = (rest, later);
-    }
-    all
-}

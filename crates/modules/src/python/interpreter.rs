@@ -23,7 +23,12 @@ const BOOT: &str = include_str!("rolecall_bridge/boot.py");
 pub(super) struct Interpreter {
     child: Child,
     unsent: Vec<u8>,
+    /// Dropped after the process, which is killed and so cannot clean up.
+    _scratch: Scratch,
 }
+
+/// Where Ansible, if it is there, makes its temporary files.
+struct Scratch(PathBuf);
 
 /// Answers a question that Python asks in the middle of a call.
 pub(super) type Oracle<'a> = &'a dyn Fn(&str, &Value) -> Result<Value, String>;
@@ -43,9 +48,12 @@ impl Interpreter {
     /// `python` is the interpreter, with its environment. `program` is `worker` or `task`.
     pub(super) fn start(python: &mut Command, program: &str) -> Result<Self, String> {
         let unsent = wire::write(&SOURCES.into_iter().collect());
+        let name = format!("rolecall-python-{:016x}", getrandom::u64().map_err(|error| error.to_string())?);
+        let scratch = Scratch(std::env::temp_dir().join(name));
+        python.envs(["ANSIBLE_LOCAL_TEMP", "ANSIBLE_REMOTE_TEMP"].map(|variable| (variable, &scratch.0)));
         let child = Child::spawn(python.args(["-B", "-c", BOOT, program, &unsent.len().to_string()]));
         let child = child.map_err(|error| format!("cannot start Python: {}", os::reason(&error)))?;
-        Ok(Self { child, unsent })
+        Ok(Self { child, unsent, _scratch: scratch })
     }
 
     pub(super) fn if_alive(mut self) -> Option<Self> {
@@ -91,5 +99,11 @@ impl Interpreter {
             }
         }
         wire::read(&self.child.received[0])
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        let _ = std::fs::remove_dir_all(&self.0);
     }
 }

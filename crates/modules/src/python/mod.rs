@@ -50,7 +50,7 @@ impl Fallback for Bridge {
         cx.permit(Effect::External)?;
         let dirs = cx.plugin_dirs();
         let request = value!({
-            "name": name,
+            "name": sources::current_name(&dirs, &cx.collections(), name),
             "args": args,
             "check": cx.check_mode(),
             "diff": cx.diff_mode(),

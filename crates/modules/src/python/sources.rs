@@ -82,6 +82,17 @@ pub fn provider_of_module(dirs: &PluginDirs, collections: &[Text], name: &str) -
         .or(listed.into_iter().next())
 }
 
+/// Ansible looks for these modules in the retired `community.kubernetes`, which images no longer have.
+pub(super) fn current_name(dirs: &PluginDirs, collections: &[Text], name: &str) -> String {
+    match (provider_of_module(dirs, collections, name), split(name).1) {
+        (Some(Provider::Collection(_)), "k8s_auth") => "community.okd.openshift_auth".to_owned(),
+        (Some(Provider::Collection(collection)), short) if collection == "community.kubernetes" || collection == "kubernetes.core" => {
+            format!("kubernetes.core.{short}")
+        }
+        _ => name.to_owned(),
+    }
+}
+
 pub fn provider_of_lookup(dirs: &PluginDirs, name: &str) -> Option<Provider> {
     match split(name) {
         (None, short) => file_named(&dirs.lookups, short)

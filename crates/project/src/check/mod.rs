@@ -83,7 +83,10 @@ fn check_watch(setting: &Setting<'_>, watch: &Watch, sandbox: Option<&Sandbox>, 
         let target = match target {
             Target::Playbook(path) => engine::Target::Playbook(path.clone()),
             Target::Role(path) => engine::Target::Role(path.clone()),
-            Target::Keg(_) => continue,
+            Target::Keg(path) => {
+                check_package(path, sandbox, scan.report);
+                continue;
+            }
         };
         scan.survey(&Survey::of(&target, setting.config.clone(), setting.registry.clone()));
     }
@@ -99,4 +102,11 @@ fn check_watch(setting: &Setting<'_>, watch: &Watch, sandbox: Option<&Sandbox>, 
             note.hint("if the role is idempotent, set `followReads: true` in its watch"),
         );
     }
+}
+
+fn check_package(path: &Path, sandbox: Option<&Sandbox>, report: &mut Report) {
+    // One that does not load is reported with all else that the operator cannot load.
+    let Ok(package) = keg::Package::load(path) else { return };
+    report.extend(Topic::Package, package.warnings().iter().cloned().chain(package.problems(sandbox)));
+    package.helm_use().into_iter().for_each(|span| report.need(NeedKind::Program, "helm", "", Some(span)));
 }

@@ -38,7 +38,9 @@ impl Scan<'_> {
         if let Some(error) = outline.error {
             self.report.fault(Topic::Syntax, site.is_certain, error.diagnostic().at(whole));
         }
-        self.variables.reads.extend(outline.variables);
+        // What only some branch sets looks like a variable from outside.
+        let is_own = |name: &Text| whole.text().contains(&format!("set {name} ="));
+        self.variables.reads.extend(outline.variables.into_iter().filter(|read| !is_own(&read.name)));
         outline.plugins.iter().filter(|used| !used.builtin).for_each(|used| self.plugin(used, whole, site));
         outline.lookups.iter().for_each(|lookup| {
             self.lookup(lookup, lookup.span.as_ref().unwrap_or(whole), site.only_if(!lookup.in_branch))

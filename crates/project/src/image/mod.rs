@@ -27,6 +27,7 @@ use self::binary::Binary;
 pub use self::binary::Platform;
 use self::manifest::Image;
 use self::registry::Registry;
+use crate::check::{Need, check};
 
 type Result<T> = std::result::Result<T, Diagnostic>;
 
@@ -61,6 +62,7 @@ pub fn build(options: &BuildOptions) -> Result<String> {
         );
     }
     let base = options.base.as_deref().filter(|base| *base != SCRATCH).map(reference).transpose()?;
+    vet(&options.dir, options.base.is_some())?;
     let contents = contents::gather(&options.dir, &options.include, base.is_some())?;
     contents.warnings.iter().for_each(Diagnostic::report);
     let binaries = Binary::read_all(&options.binaries)?;
@@ -96,6 +98,25 @@ pub fn build(options: &BuildOptions) -> Result<String> {
         eprintln!("Pushed {tag}");
     }
     Ok(format!("{tag}@{}", image.root().digest))
+}
+
+/// Refuses a project that would not run, or not without a base.
+fn vet(dir: &Path, base_is_chosen: bool) -> Result<()> {
+    let report = check(dir, Some(Path::new("watches.yaml")), None);
+    if let Some(error) = report.errors().next() {
+        return Err(error.clone().note("no image was built; `rolecall check` lists all that is wrong"));
+    }
+    let Some(first) = report.needs.first().filter(|_| !base_is_chosen) else { return Ok(()) };
+    let describe = |need: &Need| {
+        let reason = if need.reason.is_empty() { String::new() } else { format!(" for {}", need.reason) };
+        format!("needs {}{reason}", need.name)
+    };
+    let mut problem = Diagnostic::error(format!("the project {}, which an image without a base lacks", describe(first)));
+    for need in &report.needs[1..] {
+        let place = need.span.as_ref().map(|span| format!(", at {span}")).unwrap_or_default();
+        problem = problem.note(format!("it also {}{place}", describe(need)));
+    }
+    Err(problem.at(first.span.as_ref()).hint("name an image that has it with --base; `--base scratch` builds without one anyway"))
 }
 
 fn reference(text: &str) -> Result<Reference> {

@@ -123,7 +123,8 @@ fn what_the_watches_name_is_packed_wherever_it_lies() {
 #[test]
 fn bad_input_is_named_and_nothing_is_written() {
     type Spoil = fn(&mut BuildOptions);
-    let cases: [(Spoil, &str); 9] = [
+    let cases: [(Spoil, &str); 10] = [
+        (|options| fs::write(options.dir.join("roles/thing/tasks/main.yml"), "[").unwrap(), "no image was built"),
         (|options| options.tag = "Example/Thing".into(), "is no image name"),
         (|options| options.tag = format!("thing@sha256:{}", "0".repeat(64)), "cannot name a digest"),
         (|options| options.binaries[0].1 = program(&options.dir, ARM64), "is for linux/arm64, not linux/amd64"),
@@ -142,6 +143,14 @@ fn bad_input_is_named_and_nothing_is_written() {
         assert!(error.contains(expected), "{error}");
         assert!(!dir.path().join(DEFAULT_OUTPUT).exists());
     }
+}
+
+#[test]
+fn a_project_that_starts_a_program_must_choose_a_base() {
+    let dir = project(&[("roles/thing/tasks/main.yml", "- debug: {}\n- command: helm version\n")]);
+    let error = build(&options(&dir)).unwrap_err().to_string();
+    assert!(["needs helm", "main.yml:2", "--base"].iter().all(|part| error.contains(part)), "{error}");
+    build(&BuildOptions { base: Some("scratch".into()), ..options(&dir) }).unwrap();
 }
 
 #[test]

@@ -67,8 +67,10 @@ fn modules_and_plugins_of_ansible_and_its_collections_run() {
 - {community.general.ini_file: {path: ./app.ini, section: db, option: port, value: 1}, register: first}
 - {ini_file: {path: ./app.ini, section: db, option: port, value: 1}, register: second}
 - {ansible.utils.update_fact: {updates: [{path: first.msg, value: new}]}, register: updated}
+- {community.kubernetes.helm_template: {chart_ref: chart, binary_path: /absent/helm}, register: helm, ignore_errors: true}
 - assert:
     that:
+      - "'/absent/helm' in helm.msg"
       - updated.first.msg == 'new'
       - assembled is changed and lookup('file', playbook_dir ~ '/whole') == 'one'
       - first is changed and second is not changed

@@ -101,6 +101,21 @@ fn a_refused_secret_is_not_echoed_into_the_condition_or_the_log() {
 }
 
 #[test]
+fn a_role_can_address_its_resource_by_the_path_of_its_inventory() {
+    let tasks = r#"
+- vars: {parts: "{{ hostvars.localhost.inventory_file.split('/') }}"}
+  k8s_status:
+    api_version: "{{ parts[4:6] | join('/') }}"
+    kind: "{{ parts[6] }}"
+    namespace: "{{ parts[7] }}"
+    name: "{{ parts[8] }}"
+    status: {found: true}
+"#;
+    let sandbox = shared().sandbox();
+    assert_eq!(Running::start(&sandbox, tasks, json!({})).wait_for("Successful")["status"]["found"], true);
+}
+
+#[test]
 fn metrics_appear_and_requeue_after_ends_the_run() {
     let tasks = "
 - osdk_metric: {name: widget_runs, description: Runs., counter: {increment: true}}

@@ -1,7 +1,10 @@
 //! What the modules return and write. The playbooks that [`check`] runs here pass under `ansible-playbook` too, with
 //! kubernetes.core 5.4 and operator_sdk.util 0.5.
 
-use testbed::{shared, shared_with_node};
+use std::net::TcpListener;
+
+use cluster::serve::{respond, serve};
+use testbed::{shared, shared_with_node, temp_project};
 
 use crate::{check, play};
 
@@ -95,6 +98,26 @@ fn a_kind_can_be_used_in_the_task_after_its_crd_and_found_by_its_bare_version() 
 ";
     play(&sandbox, tasks, 0, |command| command);
     assert_eq!(sandbox.list("$GROUP/v1alpha7/Latecomer").len(), 2);
+}
+
+#[test]
+fn a_manifest_is_fetched_from_a_url() {
+    let sandbox = shared().sandbox();
+    let manifest = |_| std::future::ready(respond(200.try_into().unwrap(), "text/plain", "{kind: ConfigMap, metadata: {name: a}}"));
+    let server = serve(TcpListener::bind("127.0.0.1:0").unwrap(), None, manifest).unwrap();
+    let tasks = format!("- k8s: {{src: 'http://{}/a.yml', namespace: $NAMESPACE}}", server.address());
+    play(&sandbox, &tasks, 0, |command| command);
+    assert_eq!(sandbox.get("ConfigMap", "a")["kind"], "ConfigMap");
+}
+
+#[test]
+fn a_manifest_with_a_byte_order_mark_and_crlf_gives_the_same_object() {
+    let sandbox = shared().sandbox();
+    let saved = "\u{feff}---\r\nkind: ConfigMap\r\nmetadata: {name: $NAME}\r\ndata:\r\n  a: |\r\n    b\r\n---\r\n";
+    let files = temp_project(&[("src", &saved.replace("$NAME", "src")), ("template", &saved.replace("$NAME", "template"))]);
+    let task = |way| format!("- k8s: {{{way}: {}/{way}, namespace: $NAMESPACE}}\n", files.dir().display());
+    play(&sandbox, &(task("src") + &task("template")), 0, |command| command);
+    assert_eq!(["src", "template"].map(|name| sandbox.get("ConfigMap", name)["data"]["a"].clone()), ["b\n", "b\n"]);
 }
 
 #[test]

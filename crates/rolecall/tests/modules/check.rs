@@ -191,6 +191,15 @@ native",
 }
 
 #[test]
+fn a_package_s_files_are_checked_too() {
+    let watches = "- {group: shop.example.com, version: v1, kind: Shop, keg: package}";
+    let descriptor = "compose:\n  - name: Create\n    deploy:\n      - objects: {file: absent.yaml}\n";
+    let project = temp_project(&[("watches.yaml", watches), ("package/kegd.yaml", descriptor)]);
+    let ran = Ran::of(rolecall(&project).arg("check")).exited(1);
+    assert_in_order(&ran.stdout, &["absent.yaml", "package/kegd.yaml:4", "Verdict: will not run"]);
+}
+
+#[test]
 fn files_as_windows_saves_them_check_the_same() {
     check("\u{feff}---\r\n- command: helm list\r\n---\r\n", &[], "main.yml:2 program helm\nnative");
 }

@@ -57,7 +57,7 @@ enum Collection {
 impl Node {
     /// The plane's controllers must run too, or nothing makes Pods and binds claims.
     pub fn start(plane: &Plane, pace: Pace) -> Result<Self> {
-        let api = plane.api().clone();
+        let api = plane.api().named(NODE_NAME);
         fixtures::register(&api)?;
         let (sender, changes) = mpsc::channel();
         for (collection, plural) in [

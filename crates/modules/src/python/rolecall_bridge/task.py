@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import importlib.util
 import os
-import shutil
 import sys
 from typing import Any
 
@@ -17,7 +16,6 @@ def main() -> None:
     if not importlib.util.find_spec("ansible"):
         channel.send(missing="ansible-core")
         return
-    from ansible import constants
     from ansible.errors import AnsibleError
     from ansible.plugins import loader
 
@@ -35,8 +33,6 @@ def main() -> None:
             channel.send(missing="module")
     except AnsibleError as error:
         channel.send(error=str(error))
-    finally:
-        shutil.rmtree(constants.DEFAULT_LOCAL_TMP, ignore_errors=True)
 
 
 def _run(request: Any, known: dict[str, Any]) -> dict[str, Any]:
