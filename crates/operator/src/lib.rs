@@ -37,7 +37,7 @@ pub use crate::annotations::{PAUSED, is_paused};
 pub use crate::conditions::Counts;
 pub use crate::operator::{Operator, Signals, cluster_problem};
 pub use crate::options::{ElectionOptions, LogEvents, MetricsOptions, Options, parse_bool, parse_namespaces};
-pub use crate::pod::reap_orphans_if_pid_1;
+pub use crate::pod::settle_in;
 pub use crate::project::{Finished, Project, ProjectSource};
 pub use crate::vars::{is_ansible_setting, snake_case};
 pub use crate::work::{Gate, Rehearsal};

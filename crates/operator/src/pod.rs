@@ -1,6 +1,9 @@
-//! The Pod that we run in: what it is called, and what PID 1 owes it.
+//! The Pod that we run in: what it is called, where it can be written to, and what PID 1 owes it.
 
 use std::io;
+use std::path::Path;
+
+use rustix::fs::{Access, access};
 
 const NAMESPACE_FILE: &str = "/var/run/secrets/kubernetes.io/serviceaccount/namespace";
 
@@ -14,6 +17,24 @@ pub(crate) fn host_name() -> String {
     rustix::system::uname().nodename().to_string_lossy().into_owned()
 }
 
+/// Makes the process fit for a container that has no init and a read-only root.
+///
+/// # Safety
+/// No other thread may have been started.
+pub unsafe fn settle_in() -> io::Result<()> {
+    const SHARED_MEMORY: &str = "/dev/shm";
+    if !can_write(&std::env::temp_dir()) && can_write(Path::new(SHARED_MEMORY)) {
+        // SAFETY: no other thread can be reading the environment.
+        unsafe { std::env::set_var("TMPDIR", SHARED_MEMORY) };
+    }
+    // SAFETY: as the caller has promised.
+    unsafe { reap_orphans_if_pid_1() }
+}
+
+pub(crate) fn can_write(dir: &Path) -> bool {
+    access(dir, Access::WRITE_OK | Access::EXEC_OK).is_ok()
+}
+
 /// As PID 1 or a subreaper, forks: the parent stays behind to reap orphans and pass on signals, and exits as the child does.
 /// Returns in the child, and at once in any other process.
 ///
@@ -21,7 +42,7 @@ pub(crate) fn host_name() -> String {
 ///
 /// # Safety
 /// No other thread may have been started.
-pub unsafe fn reap_orphans_if_pid_1() -> io::Result<()> {
+unsafe fn reap_orphans_if_pid_1() -> io::Result<()> {
     if std::process::id() != 1 && !is_subreaper() {
         return Ok(());
     }

@@ -9,7 +9,7 @@ use engine::{
     TaskResult,
 };
 use modules::kubernetes::Kubernetes;
-use value::{Diagnostic, Map, Value};
+use value::{Diagnostic, Map};
 
 use crate::ProjectSource;
 use crate::journal::{self, Journal};
@@ -127,9 +127,10 @@ impl Work for Playbooks {
         let kubernetes = Arc::new(Kubernetes::new(job.session.clone()));
         let options = RunOptions {
             extra_vars,
-            weak_vars: Map::new().with("meta", meta),
+            weak_vars: Map::new().with("meta", &meta),
             verbosity: job.verbosity.max(base.verbosity),
             work_dir: matches!(playbook.target, engine::Target::Role(_)).then(|| job.work_dir.path()),
+            inventory_file: Some(vars::inventory_file(&self.watch, &meta)),
             cancel: journal.cancel.clone(),
             secrets: journal.secrets.clone(),
             extensions: engine::Extensions::default().with(kubernetes.clone()),
@@ -157,7 +158,10 @@ impl Work for Playbooks {
 fn failure(report: Report) -> Option<Failure> {
     let said = |task: &FailedTask| match &task.message {
         Some(message) => message.clone(),
-        None if task.no_log => task.diagnostic.to_string(),
+        None if task.no_log => {
+            let notes = task.diagnostic.notes.iter().map(|note| format!("; {note}"));
+            format!("{}{}", task.diagnostic, notes.collect::<String>())
+        }
         None => "unknown playbook failure".to_owned(),
     };
     Some(match report.ending {
@@ -223,7 +227,7 @@ impl engine::Observer for Listener<'_> {
             Event::TaskEnd(end) => {
                 let items = std::mem::take(&mut self.items);
                 let message = if items.is_empty() { message(end) } else { Some(items.join("\n")) };
-                let shown = message.is_some() || self.journal.wants_results();
+                let shown = end.status.is_failure() || self.journal.wants_results();
                 let result = shown.then(|| value::json::to_string(&end.result()));
                 self.journal.task_ended(journal::Ending { status: end.status, message, result });
             }
@@ -242,12 +246,12 @@ fn message(end: &TaskResult<'_>) -> Option<String> {
     if end.status != Status::Ok || end.no_log || end.is_loop || !end.info.task.action_name.ends_with("debug") {
         return None;
     }
+    if let Some(text) = end.message() {
+        return Some(text.into());
+    }
     let mut printed = end.result();
     let is_bookkeeping =
         |key: &str| matches!(key, "changed" | "failed" | "item" | "ansible_loop_var") || key.starts_with("_ansible");
     printed.make_map().retain(|key, _| !key.as_str().is_some_and(is_bookkeeping));
-    Some(match printed.get("msg").unwrap_or(&printed) {
-        Value::Text(text) => text.to_string(),
-        other => value::json::to_string(other),
-    })
+    Some(value::json::to_string(printed.get("msg").unwrap_or(&printed)))
 }

@@ -8,21 +8,17 @@ use std::sync::Arc;
 
 use cluster::Key;
 use parking_lot::Mutex;
-use rustix::fs::{Access, access};
 use value::Diagnostic;
 
 use crate::watches::Gvk;
 
-/// Where `ansible-operator` has the directories (`TMPDIR` moves them) or, if we may not write there, the next best
-/// place. `/dev/shm` stays writable in a container with a read-only root and no volumes.
+/// Where `ansible-operator` has the directories, unless another user has taken that place. `TMPDIR` moves them.
 pub(crate) fn default_root() -> PathBuf {
-    let [usual, memory] = [std::env::temp_dir(), "/dev/shm".into()].map(|base| base.join("ansible-operator/runner"));
-    let own = std::env::temp_dir().join(format!("ansible-operator-{}/runner", rustix::process::geteuid().as_raw()));
-    let can_make = |root: &PathBuf| {
-        let nearest = root.ancestors().find(|dir| dir.exists());
-        nearest.is_some_and(|dir| access(dir, Access::WRITE_OK | Access::EXEC_OK).is_ok())
-    };
-    [usual.clone(), own, memory].into_iter().find(can_make).unwrap_or(usual)
+    let usual = std::env::temp_dir().join("ansible-operator/runner");
+    if usual.ancestors().find(|dir| dir.exists()).is_some_and(crate::pod::can_write) {
+        return usual;
+    }
+    std::env::temp_dir().join(format!("ansible-operator-{}/runner", rustix::process::geteuid().as_raw()))
 }
 
 /// The directories of one kind.

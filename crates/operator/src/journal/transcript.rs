@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use cluster::Key;
 use engine::Status;
+use value::Diagnostic;
 
 use super::{Record, TaskRecord};
 use crate::LogEvents;
@@ -45,7 +46,7 @@ impl Transcript {
 
     pub(super) fn task_ended(&self, task: &TaskRecord, message: Option<&str>, result: Option<&str>) {
         let Some(status) = task.status.filter(|_| self.events != LogEvents::Nothing) else { return };
-        let shown = result.or(message).unwrap_or("{}");
+        let shown = || result.map_or_else(|| value::json::to_string(&value::value!({"msg": message})), str::to_owned);
         if status.is_failure() {
             let level = if status == Status::Failed { Level::Error } else { Level::Info };
             let line = self.line(level, EVENTS, message.unwrap_or_default()).with("error", "[playbook task failed]");
@@ -53,16 +54,16 @@ impl Transcript {
                 .with("EventData.FailedTaskPath", task.place())
                 .with("result", status.name());
             let after = if status == Status::Ignored { "...ignoring\n" } else { "" };
-            self.text(level, task, format_args!("fatal: [localhost]: FAILED! => {shown}\n{after}"));
+            self.text(level, task, format_args!("fatal: [localhost]: FAILED! => {}\n{after}", shown()));
         } else if let Some(message) = message.filter(|_| task.calls_module("debug")) {
             self.line(Level::Info, EVENTS, "[playbook debug]")
                 .with("EventData.Task", &task.name)
                 .with("output", message);
-            self.text(Level::Info, task, format_args!("ok: [localhost] => {shown}\n"));
+            self.text(Level::Info, task, format_args!("ok: [localhost] => {}\n", shown()));
         } else if self.is_verbose() {
             let line = self.line(Level::Info, EVENTS, "[playbook task end]").with("EventData.Task", &task.name);
             line.with("result", status.name()).with_json("EventData.Result", result.unwrap_or("null"));
-            self.text(Level::Info, task, format_args!("{}: [localhost] => {shown}\n", status.name()));
+            self.text(Level::Info, task, format_args!("{}: [localhost] => {}\n", status.name(), shown()));
         }
     }
 
@@ -91,10 +92,7 @@ impl Transcript {
             );
         }
         if let Some(failure) = &done.failure {
-            return failure
-                .causes
-                .iter()
-                .for_each(|cause| self.log.text(Level::Error, &format!("\n{}\n", cause.render(false))));
+            return failure.causes.iter().for_each(|cause| self.cause(cause));
         }
         let line = self
             .line(Level::Info, RUNNER, "Ansible-runner exited successfully")
@@ -107,6 +105,15 @@ impl Transcript {
                 RUNNER,
                 &format!("Set the reconciliation to occur after {}", value::duration::format(after)),
             );
+        }
+    }
+
+    /// Shows a failure in its source or, where only JSON is wanted, gives what that would have added.
+    fn cause(&self, cause: &Diagnostic) {
+        if self.log.shows_text(Level::Error) {
+            self.log.text(Level::Error, &format!("\n{}\n", cause.render(false)));
+        } else {
+            self.line(Level::Error, RUNNER, &cause.to_string()).with("notes", cause.notes.join("; "));
         }
     }
 

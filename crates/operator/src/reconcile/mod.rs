@@ -189,7 +189,7 @@ impl Reconcile<'_> {
             self.set_finalizer(name, true)?;
             self.warn_of_own_namespace();
         }
-        self.record_start(&head, reasons.iter().any(Reason::is_metadata_edit))?;
+        self.record_start(&head, &reasons)?;
         let object = self.object_to_run(&head)?;
         self.warn_of_surprises(&object);
         self.warn_of_loop(&reasons);

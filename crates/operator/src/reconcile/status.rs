@@ -11,17 +11,19 @@ use crate::conditions::{self, Report};
 use crate::digest;
 use crate::log::Level;
 use crate::ready::Tracker;
+use crate::reason::Reason;
 use crate::schedule::Want;
 use crate::work::Done;
 
 impl Reconcile<'_> {
     /// Records that a run begins, if it is for something that has not run before.
-    pub(super) fn record_start(&mut self, head: &Value, metadata_edited: bool) -> Result<(), Error> {
+    pub(super) fn record_start(&mut self, head: &Value, reasons: &[Reason]) -> Result<(), Error> {
         let (status, generation) = (&head["status"], head["metadata"]["generation"].as_int().unwrap_or(0));
-        let on_record =
-            conditions::has_run(status) && conditions::observed_generation(status).unwrap_or(0) == generation;
-        // A schema may prune what we write, so our own memory counts too.
-        let is_new = metadata_edited || (self.memory.started != Some(generation) && !on_record);
+        // `ansible-operator` records no generation, and a schema may prune ours. Our own start is no news then.
+        let only_started = || generation == 0 || reasons.iter().all(|reason| matches!(reason, Reason::Startup));
+        let on_record = conditions::has_run(status)
+            && conditions::observed_generation(status).map_or_else(only_started, |observed| observed == generation);
+        let is_new = reasons.iter().any(Reason::is_metadata_edit) || (self.memory.started != Some(generation) && !on_record);
         let before = self.memory.started.replace(generation);
         if head["metadata"]["deletionTimestamp"].is_none() {
             self.follow_readiness(is_new);

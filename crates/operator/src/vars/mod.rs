@@ -66,6 +66,14 @@ pub(crate) fn meta(object: &Value) -> Value {
     ["name", "namespace"].into_iter().map(field).collect()
 }
 
+/// Where `ansible-operator` keeps a resource's inventory. Roles read their group, version and kind from this path by
+/// position, so it stays the same wherever our own directories are.
+pub(crate) fn inventory_file(watch: &Watch, meta: &Value) -> std::path::PathBuf {
+    let [namespace, name] = ["namespace", "name"].map(|field| meta[field].as_str().unwrap_or(""));
+    let gvk = &watch.gvk;
+    ["/tmp/ansible-operator/runner", &gvk.group, &gvk.version, &gvk.kind, namespace, name, "inventory/hosts"].iter().collect()
+}
+
 /// All extra vars of a run on `object`, later ones over earlier ones.
 pub(crate) fn extra_vars(watch: &Watch, names: &Names, object: &Value, meta: &Value, finalizing: bool) -> Map {
     let object = if watch.mark_unsafe == Some(false) { object.with_text_kind(TextKind::Plain) } else { object.clone() };

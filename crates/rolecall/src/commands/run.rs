@@ -172,7 +172,7 @@ pub(super) fn run(args: &Args) -> ExitCode {
 fn serve(args: &Args) -> Result<(), Diagnostic> {
     let failed = |what: &str, error| Diagnostic::error(format!("cannot {what}: {error}"));
     // SAFETY: no thread starts before a command does.
-    unsafe { operator::reap_orphans_if_pid_1() }.map_err(|error| failed("fork", error))?;
+    unsafe { operator::settle_in() }.map_err(|error| failed("fork", error))?;
     let signals = Signals::catch()?;
     let source = args.source(std::env::current_dir().map_err(|error| failed("find the working directory", error))?);
     let options = args.options(&source.env)?;

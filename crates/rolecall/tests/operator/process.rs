@@ -86,6 +86,17 @@ fn files_exist_only_where_a_role_makes_them_and_go_with_their_resource() {
 }
 
 #[test]
+fn tasks_have_somewhere_to_write_when_the_temporary_directory_is_not() {
+    let tasks = "- {tempfile: , register: made}\n- file: {path: '{{ made.path }}', state: absent}\n- set_fact: {text: '{{ made.path | dirname }}'}";
+    let stage = Stage::new("", &format!("{tasks}{PUBLISH}"));
+    stage.write("watches.yaml", "- {group: $GROUP, version: v1, kind: App, playbook: site.yml}");
+    stage.write("site.yml", "- {hosts: localhost, roles: [app]}");
+    let _operator = stage.operator().env("TMPDIR", stage.project.dir().join("none")).start();
+    stage.create("a", json!({}));
+    stage.published("a", "/dev/shm");
+}
+
+#[test]
 fn resources_that_come_and_go_leave_nothing_in_the_metrics() {
     let stage = Stage::new("", NOTHING);
     let operator = stage.operator().start();

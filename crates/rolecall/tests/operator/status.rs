@@ -119,7 +119,7 @@ fn requeue_after_ends_the_run_and_sets_the_next_without_a_failure() {
     let stage = Stage::new("", &format!("- operator_sdk.util.requeue_after: {{time: '{{{{ time }}}}'}}{PUBLISH}"));
     let operator = stage.operator().start();
     stage.create("late", json!({"time": "1h"}));
-    stage.create("soon", json!({"time": "0.2s"}));
+    stage.create("soon", json!({"time": "1s"}));
     triggers_until(&operator, "soon", "asked for another");
     operator.wait_for_log("Set the reconciliation to occur after 1h0m0s");
     assert_eq!(triggers_until(&operator, "late", "").len(), 1);

@@ -86,7 +86,7 @@ fn a_failed_no_log_item_gives_its_place_and_no_value() {
     let operator = stage.operator().start();
     stage.create("a", json!({}));
     let message = stage.failed("a");
-    assert_has(&message, &["roles/app/tasks/main.yml:"]);
+    assert_has(&message, &["roles/app/tasks/main.yml:", "`no_log` hides the details", "for item 2 of 2"]);
     operator.wait_for_log("Reconciler error");
     assert_has(&operator.log(), &["sign in"]);
     assert!(!message.contains("pin-1") && !operator.log().contains("pin-1"));

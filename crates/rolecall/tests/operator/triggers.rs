@@ -76,6 +76,21 @@ fn without_owner_references_or_dependent_watches_nothing_else_is_followed() {
 }
 
 #[test]
+fn cluster_scoped_dependents_are_watched_on_request_and_blacklisted_ones_never() {
+    let keys = "watchClusterScopedResources: true, blacklist: [{version: v1, kind: ConfigMap}]";
+    let role = "- k8s: {definition: {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: $NAMESPACE}}}";
+    let stage = Stage::without_crd(testbed::shared(), keys, &format!("{role}{PUBLISH}"));
+    stage.crd("App");
+    let _operator = stage.operator().env("WATCH_NAMESPACE", "").start();
+    stage.create("a", json!({}));
+    stage.succeeded("a");
+    stage.delete("ClusterRole", &stage.namespace);
+    stage.wait("ClusterRole", &stage.namespace, |_| true);
+    assert!(stage.get("ConfigMap", "a")["metadata"]["ownerReferences"].is_array());
+    assert!(!stage.calls(&stage.user).iter().any(|call| call.resource == "configmaps" && matches!(&*call.verb, "list" | "watch")));
+}
+
+#[test]
 fn a_selector_holds_for_every_trigger_and_gaining_the_label_starts_a_run() {
     let stage = Stage::new("selector: {matchLabels: {run: 'yes'}}, reconcilePeriod: 50ms", PUBLISH);
     let operator = stage.operator().start();
