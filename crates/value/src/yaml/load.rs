@@ -18,10 +18,26 @@ const MAX_LONE_DASHES: usize = 64;
 
 /// Each document of `source`, with its place.
 pub(super) fn documents<T: Tree>(source: &Arc<Source>, kind: TextKind) -> Result<Vec<(T, Span)>, Diagnostic> {
+    documents_typed_by(resolve::implicit_type, source, kind)
+}
+
+pub(super) fn documents_typed_by<T: Tree>(
+    type_of: fn(&str) -> Type,
+    source: &Arc<Source>,
+    kind: TextKind,
+) -> Result<Vec<(T, Span)>, Diagnostic> {
     let mut text = Cow::Borrowed(source.text());
     let mut dashes = 0;
     loop {
-        let mut builder = Builder { source, kind, open: Vec::new(), anchors: HashMap::new(), aliased: 0, documents: Vec::new() };
+        let mut builder = Builder {
+            source,
+            kind,
+            type_of,
+            open: Vec::new(),
+            anchors: HashMap::new(),
+            aliased: 0,
+            documents: Vec::new(),
+        };
         let Some(error) = builder.read(&text)? else { return Ok(builder.documents) };
         let at = error.marker().byte_offset().unwrap_or(text.len());
         // libyaml takes the lone dash of `[cat, -]`, and this parser does not. So it is shown another character.
@@ -47,6 +63,7 @@ pub(super) trait Tree: Clone {
 struct Builder<'a, T> {
     source: &'a Arc<Source>,
     kind: TextKind,
+    type_of: fn(&str) -> Type,
     open: Vec<Open<T>>,
     anchors: HashMap<usize, T>,
     aliased: u64,
@@ -66,14 +83,14 @@ struct Open<T> {
 impl<T: Tree> Builder<'_, T> {
     /// Gives back the parser's own error, if it has one.
     fn read(&mut self, text: &str) -> Result<Option<ScanError>, Diagnostic> {
-    let options = granit_parser::options! {
-        bom_inside_document_as_content: true,
-        block_scalar_eof_without_line_feed: true,
-        block_scalar_indent_at_least_one: true,
-        emit_comments: false,
-        flow_nesting_limit: MAX_DEPTH + 1,
-        block_nesting_limit: MAX_DEPTH + 1,
-    };
+        let options = granit_parser::options! {
+            bom_inside_document_as_content: true,
+            block_scalar_eof_without_line_feed: true,
+            block_scalar_indent_at_least_one: true,
+            emit_comments: false,
+            flow_nesting_limit: MAX_DEPTH + 1,
+            block_nesting_limit: MAX_DEPTH + 1,
+        };
         for event in Parser::new_from_str_with_options(text, options) {
             match event {
                 Ok((event, place)) => self.event(event, place.byte_range().unwrap_or_default())?,
@@ -115,7 +132,7 @@ impl<T: Tree> Builder<'_, T> {
         let tag = tag.map(tag_name);
         let scalar_type = match tag.as_deref() {
             None if !plain => Type::Text,
-            None | Some("!") => resolve::implicit_type(text),
+            None | Some("!") => (self.type_of)(text),
             Some("!!str") => Type::Text,
             Some("!!null") => Type::Null,
             Some("!!bool") => Type::Bool,

@@ -30,6 +30,12 @@ pub fn load_all(source: &Arc<Source>) -> Result<Vec<Node>, Diagnostic> {
     Ok(documents.into_iter().map(|(node, _)| node).collect())
 }
 
+/// As [`load_all`], for a file that `kubectl` would read: there `12:30` and `2024-01-01` are text, and `y` is true.
+pub fn load_manifests(source: &Arc<Source>) -> Result<Vec<Node>, Diagnostic> {
+    let documents = load::documents_typed_by::<Node>(resolve::kubernetes_type, source, TextKind::Plain)?;
+    Ok(documents.into_iter().map(|(node, _)| node).filter(|node| !node.is_null()).collect())
+}
+
 /// `yaml.safe_load`: reads text of one document, whose strings become `kind`.
 ///
 /// The text may be secret, so an error gives line and column in its message and has no span.

@@ -34,13 +34,25 @@ pub(super) fn implicit_type(text: &str) -> Type {
     }
 }
 
+/// As [`implicit_type`], for the YAML library of Go that Kubernetes uses.
+pub(super) fn kubernetes_type(text: &str) -> Type {
+    match implicit_type(text) {
+        Type::Timestamp | Type::Equals => Type::Text,
+        Type::Int | Type::Float if text.contains(':') => Type::Text,
+        Type::Text if matches!(text, "y" | "Y" | "n" | "N") => Type::Bool,
+        Type::Text if text.strip_prefix("0o").is_some_and(|digits| u32::from_str_radix(digits, 8).is_ok()) => Type::Int,
+        Type::Text if text.parse().is_ok_and(f64::is_finite) => Type::Float,
+        same => same,
+    }
+}
+
 /// `None` if the text is not a valid one of its type, such as the 30th of February.
 pub(super) fn construct(text: &str, kind: Type) -> Option<Value> {
     match kind {
         Type::Null => Some(Value::None),
         Type::Bool => match text.to_lowercase().as_str() {
-            "yes" | "true" | "on" => Some(Value::Bool(true)),
-            "no" | "false" | "off" => Some(Value::Bool(false)),
+            "y" | "yes" | "true" | "on" => Some(Value::Bool(true)),
+            "n" | "no" | "false" | "off" => Some(Value::Bool(false)),
             _ => None,
         },
         Type::Int => int(&text.replace('_', "")),
