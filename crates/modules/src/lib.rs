@@ -22,6 +22,8 @@ use std::sync::Arc;
 
 use engine::{ModuleSpec, Registry};
 
+pub use crate::os::tether::tether_programs;
+
 const LOCAL_MODULES: &[ModuleSpec] = &[
     facts::PING,
     facts::SETUP,

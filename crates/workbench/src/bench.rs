@@ -30,6 +30,7 @@ impl Bench {
     pub(crate) fn start(sources: &Sources, audit: bool, step: Duration) -> Result<Self> {
         sources.load(sources.environment("default"))?;
         sources.warnings.iter().for_each(Diagnostic::report);
+        modules::tether_programs().map_err(|error| Diagnostic::error(format!("cannot make a pipe: {error}")))?;
 
         say::remark("Starting a throwaway Kubernetes cluster. Its node is simulated and runs no containers.");
         let start = Instant::now();

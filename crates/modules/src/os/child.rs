@@ -11,6 +11,7 @@ use parking_lot::{Condvar, Mutex};
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::process::{Pid, Signal};
 
+use super::tether::Tether;
 use super::{MAX_BYTES, Stop, TICK, cancelled, too_large};
 
 /// A program that runs longer than this mostly waits (`kubectl wait`, `sleep`), and must not hold back other runs.
@@ -75,6 +76,7 @@ pub(crate) struct Child {
     pub(crate) received: [Vec<u8>; 2],
     /// It ended by itself, so what it started in the background may go on.
     leave_group: bool,
+    _tether: Option<Tether>,
 }
 
 impl Child {
@@ -84,7 +86,8 @@ impl Child {
         let stdin = process.stdin.take().map(OwnedFd::from).map(Into::into);
         let outputs = [process.stdout.take().map(OwnedFd::from), process.stderr.take().map(OwnedFd::from)];
         let outputs = outputs.map(|pipe| pipe.map(Into::into));
-        let child = Self { process, stdin, outputs, received: Default::default(), leave_group: false };
+        let _tether = Tether::tie(Pid::from_child(&process));
+        let child = Self { process, stdin, outputs, received: Default::default(), leave_group: false, _tether };
         child.stdin.iter().try_for_each(|pipe| rustix::io::ioctl_fionbio(pipe, true))?;
         Ok(child)
     }

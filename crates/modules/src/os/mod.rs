@@ -5,6 +5,7 @@ pub(crate) mod child;
 pub(crate) mod digest;
 pub(crate) mod mode;
 pub(crate) mod paths;
+pub(crate) mod tether;
 pub(crate) mod words;
 
 use std::io;

@@ -16,6 +16,10 @@ struct Session {
 
 impl Session {
     fn start() -> Self {
+        // A first download may take longer than any wait below allows.
+        for program in [Program::Etcd, Program::ApiServer, Program::Kubectl] {
+            program.path().unwrap();
+        }
         let (folder, project) = scaffold();
         let tmp = folder.dir().join("t");
         fs::create_dir(&tmp).unwrap();
@@ -49,7 +53,7 @@ impl Session {
         self.kubectl(&["get", "configmap", "cart-sample", "--output=jsonpath={.data.message}"])
     }
 
-    /// The processes that work in its `TMPDIR`, as the servers do.
+    /// The processes that work in its `TMPDIR`, as the servers and the roles' programs do.
     fn processes(&self) -> usize {
         let works_there = |process: &Path| process.join("cwd").read_link().is_ok_and(|dir| dir.starts_with(&self.tmp));
         fs::read_dir("/proc").unwrap().flatten().filter(|entry| works_there(&entry.path())).count()
@@ -94,6 +98,13 @@ fn saves_take_effect_a_broken_one_does_not_and_ctrl_c_leaves_nothing() {
 }
 
 #[test]
-fn a_kill_leaves_nothing() {
-    assert_eq!(Session::start().end_with("KILL"), None);
+fn a_kill_leaves_nothing_not_even_what_a_role_started() {
+    let mut session = Session::start();
+    let mark = session.folder.dir().join("mark");
+    // `cat` ends only when rolecall has finished starting the program.
+    let tasks =
+        format!("- shell: sleep 600 > /dev/null 2>&1 &\n- shell: cat; sleep 600 & touch {}; wait\n", mark.display());
+    session.folder.write(TASKS, tasks).unwrap();
+    eventually("the role to start its programs", || mark.exists());
+    assert_eq!(session.end_with("KILL"), None);
 }
