@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
+use std::time::Duration;
 
 use cluster::{Client, ObjectRef, Planned, Session};
 use engine::{Effect, Event, Secrets, Status};
@@ -12,7 +13,7 @@ use parking_lot::Mutex;
 use value::{Diagnostic, Value};
 
 use crate::choose::{Candidate, Given};
-use crate::{Change, Doubt, Options};
+use crate::{Change, Doubt};
 
 /// What a run of one resource would do.
 pub struct Outlook {
@@ -35,38 +36,38 @@ pub struct Withheld {
     pub source: String,
 }
 
-pub(crate) fn rehearse(
-    client: &Client,
-    project: &Project,
-    options: &Options,
-    resource: &Candidate<'_>,
-    given: &[Given],
-) -> Outlook {
-    let mut outlook = Outlook {
-        resource: resource.object.clone(),
-        passed_over: None,
-        finalizer: false,
-        changes: Vec::new(),
-        withheld: Vec::new(),
-        errors: Vec::new(),
-    };
-    let secrets = Secrets::default();
-    given.iter().for_each(|given| secrets.add_object(&given.manifest.object));
-    if let Err(error) = outlook.fill(client, project, options, resource, given) {
-        outlook.errors.push(secrets.redact_diagnostic(error));
+/// What the runs of all resources share.
+pub(crate) struct Stage<'a> {
+    pub(crate) client: &'a Client,
+    pub(crate) project: &'a Project,
+    pub(crate) given: &'a [Given],
+    pub(crate) inject_owner: bool,
+    pub(crate) timeout: Duration,
+}
+
+impl Stage<'_> {
+    pub(crate) fn rehearse(&self, resource: &Candidate<'_>) -> Outlook {
+        let mut outlook = Outlook {
+            resource: resource.object.clone(),
+            passed_over: None,
+            finalizer: false,
+            changes: Vec::new(),
+            withheld: Vec::new(),
+            errors: Vec::new(),
+        };
+        let secrets = Secrets::default();
+        self.given.iter().for_each(|given| secrets.add_object(&given.manifest.object));
+        if let Err(error) = outlook.fill(self, resource) {
+            outlook.errors.push(secrets.redact_diagnostic(error));
+        }
+        outlook
     }
-    outlook
 }
 
 impl Outlook {
-    fn fill(
-        &mut self,
-        client: &Client,
-        project: &Project,
-        options: &Options,
-        Candidate { watch, object: address }: &Candidate<'_>,
-        given: &[Given],
-    ) -> Result<(), Diagnostic> {
+    fn fill(&mut self, stage: &Stage<'_>, resource: &Candidate<'_>) -> Result<(), Diagnostic> {
+        let Stage { client, project, given, inject_owner, timeout } = *stage;
+        let Candidate { watch, object: address } = resource;
         let mut session = Session::plan(client);
         let mut baseline = HashMap::new();
         for given in given {
@@ -74,7 +75,7 @@ impl Outlook {
         }
         let object = session.get(address.at()).map_err(|error| cluster_problem(error))?;
         baseline.insert(address.clone(), object.clone());
-        if options.inject_owner {
+        if inject_owner {
             session.own(address.clone(), &object);
         }
 
@@ -94,14 +95,17 @@ impl Outlook {
 
         let scratch = tempfile::tempdir().map_err(|error| Diagnostic::io("write to", &std::env::temp_dir(), error))?;
         let notes = Arc::new(Notes { session: Arc::new(session), taken: Mutex::default() });
-        let (finished, met) =
-            project.run_once(watch, &object, &notes.session, notes.clone(), scratch.path(), options.timeout);
+        let (finished, met) = project.run_once(watch, &object, &notes.session, notes.clone(), scratch.path(), timeout);
         let (mut planned, taken) = (notes.session.planned(), std::mem::take(&mut *notes.taken.lock()));
         self.withheld = taken.withheld;
         if matches!(watch.target, Target::Keg(_)) {
             // A package's steps are in the record alone, as no engine sends events for them.
             let steps = finished.run.tasks.into_iter().filter(|step| step.result == Status::Withheld.name());
-            self.withheld.extend(steps.map(|step| Withheld { name: step.name, action: "helm".into(), source: step.source }));
+            self.withheld.extend(steps.map(|step| Withheld {
+                name: step.name,
+                action: "helm".into(),
+                source: step.source,
+            }));
         }
         self.errors = finished.failures;
         if self.errors.is_empty() && finished.run.outcome == Outcome::Failed {

@@ -4,16 +4,12 @@ use std::fmt::{self, Write};
 
 use cluster::ObjectRef;
 use similar::{ChangeTag, TextDiff};
-use value::{Diagnostic, Value, json, value};
+use value::{Diagnostic, Style, Value, json, value};
 
 use crate::{Change, Doubt, Outlook};
 
 const CONTEXT_LINES: usize = 3;
 const NAMED_FIELDS: usize = 3;
-const BOLD: u8 = 1;
-const RED: u8 = 31;
-const GREEN: u8 = 32;
-const YELLOW: u8 = 33;
 
 #[derive(Default)]
 pub struct Summary {
@@ -63,9 +59,9 @@ impl fmt::Display for Summary {
 
 impl Outlook {
     pub fn render(&self, color: bool) -> String {
-        let paint = |style: u8, text: &str| if color { format!("\x1b[{style}m{text}\x1b[0m") } else { text.to_owned() };
+        let paint = |style: Style, text: &str| style.paint(text, color);
         let finalizer = if self.finalizer { " (its finalizer)" } else { "" };
-        let mut out = paint(BOLD, &format!("{}{finalizer}", self.resource));
+        let mut out = paint(Style::Bold, &format!("{}{finalizer}", self.resource));
         if let Some(reason) = self.passed_over {
             return format!("{out}: no run, since it is {reason}\n");
         }
@@ -77,22 +73,22 @@ impl Outlook {
             let _ = writeln!(
                 out,
                 "\n  {}{}",
-                paint(BOLD, &format!("{} {}", change.action(), change.object)),
+                paint(Style::Bold, &format!("{} {}", change.action(), change.object)),
                 change.places()
             );
             if let Some(doubt) = change.doubt {
-                let _ = writeln!(out, "  {}", paint(YELLOW, &format!("uncertain: {}", doubt.explanation())));
+                let _ = writeln!(out, "  {}", paint(Style::Yellow, &format!("uncertain: {}", doubt.explanation())));
             }
             for (tag, line) in change.lines() {
                 let _ = match tag {
-                    ChangeTag::Delete => writeln!(out, "  {}", paint(RED, &format!("- {line}"))),
-                    ChangeTag::Insert => writeln!(out, "  {}", paint(GREEN, &format!("+ {line}"))),
+                    ChangeTag::Delete => writeln!(out, "  {}", paint(Style::Red, &format!("- {line}"))),
+                    ChangeTag::Insert => writeln!(out, "  {}", paint(Style::Green, &format!("+ {line}"))),
                     ChangeTag::Equal => writeln!(out, "    {line}"),
                 };
             }
         }
         if !self.withheld.is_empty() {
-            let _ = writeln!(out, "\n  {}", paint(YELLOW, "not run, so what follows may differ in a real run:"));
+            let _ = writeln!(out, "\n  {}", paint(Style::Yellow, "not run, so what follows may differ in a real run:"));
         }
         for task in &self.withheld {
             let _ = writeln!(

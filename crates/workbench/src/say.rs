@@ -3,26 +3,11 @@
 use std::fmt::Display;
 use std::io::{Write, stderr, stdout};
 
-use value::color_enabled;
+use value::{Style, color_enabled};
 
-#[derive(Clone, Copy)]
-pub(crate) enum Style {
-    Bold = 1,
-    Dim = 2,
-    Red = 31,
-    Green = 32,
-    Yellow = 33,
-}
-
-impl Style {
-    /// For a part of a [`result`].
-    pub(crate) fn paint(self, text: impl Display) -> String {
-        self.apply(text, color_enabled(&stdout()))
-    }
-
-    fn apply(self, text: impl Display, color: bool) -> String {
-        if color { format!("\x1b[{}m{text}\x1b[0m", self as u8) } else { text.to_string() }
-    }
+/// For a part of a [`result`].
+pub(crate) fn paint(style: Style, text: impl Display) -> String {
+    style.paint(text, color_enabled(&stdout()))
 }
 
 pub(crate) fn result(line: impl Display) {
@@ -34,7 +19,7 @@ pub(crate) fn remark(line: impl Display) {
 }
 
 pub(crate) fn styled_remark(style: Style, line: impl Display) {
-    remark(style.apply(line, color_enabled(&stderr())));
+    remark(style.paint(line, color_enabled(&stderr())));
 }
 
 /// Text from the cluster, made safe for one line of a terminal.

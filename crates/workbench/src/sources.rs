@@ -12,28 +12,30 @@ use crate::environment::{self, Environment};
 pub(crate) struct Sources {
     /// Absolute.
     pub(crate) dir: PathBuf,
+    pub(crate) watches_file: PathBuf,
     pub(crate) layout: Layout,
     pub(crate) watches: Vec<Watch>,
     pub(crate) warnings: Vec<Diagnostic>,
 }
 
 impl Sources {
-    pub(crate) fn read(dir: &Path) -> Result<Self> {
-        let given = dir;
+    /// `watches_file` is inside `dir`, unless it is absolute.
+    pub(crate) fn read(dir: &Path, watches_file: &Path) -> Result<Self> {
         let dir = dir.canonicalize().map_err(|error| Diagnostic::io("open", dir, error))?;
-        if !dir.join("watches.yaml").is_file() {
-            return Err(Diagnostic::error(format!("{} is no operator project: it has no watches.yaml", given.display()))
-                .hint("name a project's folder, or make one with `rolecall init`"));
+        if !dir.join(watches_file).is_file() {
+            let message = format!("{} is no operator project: it has no {}", dir.display(), watches_file.display());
+            return Err(Diagnostic::error(message).hint("name a project's folder, or make one with `rolecall init`"));
         }
+        let watches_file = dir.join(watches_file);
         let layout = Layout::read(&dir);
         let environment = environment::inherited(layout.environment("default"));
-        let watches = watches::load(&dir.join("watches.yaml"), &dir, &|name| environment.get(name).cloned());
+        let watches = watches::load(&watches_file, &dir, &|name| environment.get(name).cloned());
         let problems = layout.problems.iter().chain(&watches.problems).cloned();
         let (errors, warnings): (Vec<_>, _) = problems.partition(|problem| problem.severity == Severity::Error);
         if !errors.is_empty() {
             return Err(last_of(errors));
         }
-        Ok(Self { dir, layout, watches: watches.watches, warnings })
+        Ok(Self { dir, watches_file, layout, watches: watches.watches, warnings })
     }
 
     /// What the operator would find in its environment if it were deployed to `namespace`.
@@ -45,11 +47,20 @@ impl Sources {
     pub(crate) fn load(&self, environment: Environment) -> Result<Project> {
         let source = ProjectSource {
             dir: self.dir.clone(),
-            watches_file: self.dir.join("watches.yaml"),
+            watches_file: self.watches_file.clone(),
             env: environment.into_iter().collect(),
-            ansible_args: String::new(),
+            ansible_args: self.layout.flag("--ansible-args").unwrap_or_default().to_owned(),
         };
         Project::load(&source).map_err(last_of)
+    }
+
+    /// The options that the manager's Deployment sets, as far as they change what a role does.
+    pub(crate) fn options(&self) -> operator::Options {
+        let mut options = operator::Options { inject_owner_ref: self.layout.injects_owner(), ..Default::default() };
+        if let Some(Ok(period)) = self.layout.flag("--reconcile-period").map(value::duration::parse) {
+            options.reconcile_period = period;
+        }
+        options
     }
 
     /// The folders and files that runs are made from.

@@ -57,7 +57,7 @@ fn documents(path: &Path) -> Result<Vec<Node>, Diagnostic> {
         Some(items) if node.value["kind"] == "List" => items.to_vec(),
         _ => vec![node],
     };
-    Ok(yaml::load_all(&Source::read(path)?)?.into_iter().flat_map(open).collect())
+    Ok(yaml::load_manifests(&Source::read(path)?)?.into_iter().flat_map(open).collect())
 }
 
 fn manifest(node: Node) -> Result<Manifest, Diagnostic> {

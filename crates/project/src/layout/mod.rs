@@ -88,6 +88,23 @@ impl Layout {
         };
         variables.filter_map(resolve).collect()
     }
+
+    /// The value that the manager's Deployment gives a flag of `run`, such as `--ansible-args`.
+    pub fn flag(&self, name: &str) -> Option<&str> {
+        let containers = pod_spec(self.manager.as_ref()?)["containers"].items().iter();
+        let words =
+            containers.flat_map(|container| container["command"].items().iter().chain(container["args"].items()));
+        let words: Vec<&str> = words.filter_map(Value::as_str).collect();
+        words.iter().enumerate().rev().find_map(|(index, word)| match word.strip_prefix(name)? {
+            "" => words.get(index + 1).copied(),
+            rest => rest.strip_prefix('='),
+        })
+    }
+
+    /// Whether the deployed operator makes each resource the owner of what its run creates.
+    pub fn injects_owner(&self) -> bool {
+        self.flag("--inject-owner-ref").is_none_or(|value| operator::parse_bool(value) != Ok(false))
+    }
 }
 
 fn pod_spec(deployment: &Manifest) -> &Value {

@@ -23,6 +23,11 @@ pub struct Rule {
 }
 
 impl Rule {
+    pub(crate) fn all_of(role: &Node) -> Vec<Self> {
+        let rules = role.get("rules").and_then(Node::as_list).unwrap_or_default();
+        rules.iter().map(|rule| Self { object: rule.to_value(), span: rule.span.clone() }).collect()
+    }
+
     /// Whether this allows the verb on at least some objects. `resource` is a plural, or `plural/subresource`.
     pub fn allows(&self, verb: &str, group: &str, resource: &str) -> bool {
         let lists = |key: &str, wanted: &str| self.object[key].items().iter().any(|item| item == "*" || item == wanted);
@@ -60,7 +65,10 @@ pub(super) fn bound_roles(manifests: &[Manifest], account: Option<&str>) -> Vec<
 }
 
 fn defined(role: &Manifest, cluster_wide: bool) -> Role {
-    let rules = role.node.get("rules").and_then(Node::as_list).unwrap_or_default();
-    let rules = rules.iter().map(|rule| Rule { object: rule.to_value(), span: rule.span.clone() }).collect();
-    Role { name: role.name().to_owned(), cluster_wide, rules: Some(rules), span: role.span().clone() }
+    Role {
+        name: role.name().to_owned(),
+        cluster_wide,
+        rules: Some(Rule::all_of(&role.node)),
+        span: role.span().clone(),
+    }
 }

@@ -20,7 +20,8 @@ spec:
     spec:
       serviceAccountName: manager
       containers:
-        - env:
+        - args: [--leader-elect, --ansible-args, -e a=1, --inject-owner-ref=false]
+          env:
             - {name: IMAGE, value: 'widget:1'}
             - {name: WATCH_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
             - {name: TOKEN, valueFrom: {secretKeyRef: {name: a, key: b}}}
@@ -141,4 +142,19 @@ spec:
     });
     assert_eq!(layout.crds[0].version("v1"), Some(&expected));
     assert!(layout.crds[0].converted && layout.crds[0].namespaced);
+}
+
+#[test]
+fn the_managers_flags_are_found_in_both_spellings() {
+    let layout = read(&[("config/manager/manager.yaml", MANAGER)]);
+    assert_eq!((layout.flag("--ansible-args"), layout.flag("--ansible")), (Some("-e a=1"), None));
+    assert!(!layout.injects_owner() && read(&[]).injects_owner());
+}
+
+#[test]
+fn scalars_mean_what_they_do_to_kubectl() {
+    let spec = "spec: [12:30, 2024-01-01, 2024-01-01T10:00:00Z, =, y, N, 'y', 0o17, 017, 1e3, inf]";
+    let layout = read(&[("config/samples/one.yaml", &(widget("one") + spec))]);
+    let expected = value!(["12:30", "2024-01-01", "2024-01-01T10:00:00Z", "=", true, false, "y", 15, 15, 1000, "inf"]);
+    assert_eq!(layout.samples[0].object["spec"], expected);
 }

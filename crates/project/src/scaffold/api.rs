@@ -5,6 +5,7 @@ use std::path::Path;
 use value::{Diagnostic, Value, yaml};
 
 use super::{Change, Changes, Names};
+use crate::layout::Rule;
 
 #[derive(Clone, Debug)]
 pub struct Api {
@@ -28,6 +29,8 @@ const TASKS: &str = include_str!("templates/api/tasks.yml");
 const DEFAULTS: &str = include_str!("templates/api/defaults.yml");
 const PLAY: &str = include_str!("templates/api/playbook.yml");
 const SAMPLE: &str = include_str!("templates/api/sample.yaml");
+const ROLE_FILE: &str = "config/rbac/role.yaml";
+const VERBS: [&str; 7] = ["get", "list", "watch", "create", "update", "patch", "delete"];
 
 /// Adds a kind to the project in `dir`, which may be one that operator-sdk made.
 pub fn create_api(dir: &Path, api: &Api) -> Result<Vec<Change>, Diagnostic> {
@@ -67,9 +70,20 @@ pub(super) fn add(changes: &mut Changes, api: &Api) -> Result<(), Diagnostic> {
         ("PROJECT", Some("resources"), include_str!("templates/api/resource.yaml")),
         ("config/crd/kustomization.yaml", Some("resources"), &format!("- {crd}")),
         ("config/samples/kustomization.yaml", Some("resources"), &format!("- {sample}")),
-        ("config/rbac/role.yaml", Some("rules"), include_str!("templates/api/rules.yaml")),
+        (ROLE_FILE, Some("rules"), include_str!("templates/api/rules.yaml")),
     ];
-    items.into_iter().try_for_each(|(path, key, item)| changes.append(path, key, &names.fill(item)))
+    items.into_iter().try_for_each(|(path, key, item)| changes.append(path, key, &names.fill(item)))?;
+    allow_config_maps(changes)
+}
+
+/// What is scaffolded keeps a ConfigMap, for which a project that operator-sdk made has no right.
+fn allow_config_maps(changes: &mut Changes) -> Result<(), Diagnostic> {
+    let rules = Rule::all_of(&yaml::load(&changes.read(ROLE_FILE)?)?);
+    if VERBS.iter().all(|verb| rules.iter().any(|rule| rule.allows(verb, "", "configmaps"))) {
+        return Ok(());
+    }
+    let rule = format!("- apiGroups: [\"\"]\n  resources: [configmaps]\n  verbs: [{}]", VERBS.join(", "));
+    changes.append(ROLE_FILE, Some("rules"), &rule)
 }
 
 /// The keys that the watch needs, and the files that they name.

@@ -41,20 +41,20 @@ const INIT_FILES: [(&str, &str); 17] = init_files![
     "config/samples/kustomization.yaml",
 ];
 
-/// Makes `dir` a project with no kinds yet. Its name is the folder's unless one is given.
-pub fn init(dir: &Path, name: Option<&str>, domain: &str) -> Result<Vec<Change>, Diagnostic> {
-    project_files(dir, name, domain)?.write()
+/// Makes `dir` a project, with `api` as its first kind. Its name is the folder's unless one is given.
+pub fn init(dir: &Path, name: Option<&str>, domain: &str, api: Option<&Api>) -> Result<Vec<Change>, Diagnostic> {
+    let mut changes = project_files(dir, name, domain)?;
+    api.into_iter().try_for_each(|api| api::add(&mut changes, api))?;
+    changes.write()
 }
 
-/// `init` and `create_api` at once, in a new folder. `api.group` is the whole group, domain included.
+/// As [`init`], where `api.group` is the whole group, domain included.
 pub fn new(dir: &Path, api: &Api) -> Result<Vec<Change>, Diagnostic> {
     let (group, domain) = match api.group.split_once('.') {
         Some((group, domain)) if domain.contains('.') => (group, domain),
         _ => ("", api.group.as_str()),
     };
-    let mut changes = project_files(dir, None, domain)?;
-    api::add(&mut changes, &Api { group: group.to_owned(), ..api.clone() })?;
-    changes.write()
+    init(dir, None, domain, Some(&Api { group: group.to_owned(), ..api.clone() }))
 }
 
 fn project_files(dir: &Path, name: Option<&str>, domain: &str) -> Result<Changes, Diagnostic> {

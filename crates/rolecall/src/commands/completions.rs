@@ -5,6 +5,7 @@ use clap::CommandFactory;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  rolecall completions bash > ~/.local/share/bash-completion/completions/rolecall")]
 pub(crate) struct Args {
+    /// The shell that you use
     shell: clap_complete::Shell,
 }
 

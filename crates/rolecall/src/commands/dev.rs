@@ -27,8 +27,12 @@ pub(crate) struct Args {
     /// How long --once waits for the samples
     #[arg(long, value_name = "DURATION", default_value = "2m", requires = "once", value_parser = value::duration::parse)]
     timeout: Duration,
+    /// The watches file, relative to the project
+    #[arg(long, value_name = "FILE", default_value = "watches.yaml")]
+    watches_file: PathBuf,
 }
 
-pub(super) fn run(args: &Args) -> ExitCode {
-    super::finish(workbench::dev(&DevOptions { dir: args.dir.clone(), once: args.once.then_some(args.timeout) }))
+pub(super) fn run(args: Args) -> ExitCode {
+    let Args { dir, once, timeout, watches_file } = args;
+    super::finish(workbench::dev(&DevOptions { dir, watches_file, once: once.then_some(timeout) }))
 }

@@ -55,7 +55,7 @@ impl Command {
     pub(crate) fn run(self) -> ExitCode {
         match self {
             Self::Run(args) => run::run(&args),
-            Self::Dev(args) => dev::run(&args),
+            Self::Dev(args) => dev::run(args),
             Self::Play(args) => play::run(&args),
             Self::Check(args) => check::run(&args),
             Self::Plan(args) => plan::run(args),

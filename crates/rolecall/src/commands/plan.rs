@@ -35,15 +35,15 @@ pub(crate) struct Args {
     /// Give up on a resource after this long
     #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = value::duration::parse)]
     timeout: Duration,
-    /// As for `run`, but relative to the project
+    /// The watches file, relative to the project
     #[arg(long, value_name = "FILE", default_value = "watches.yaml")]
     watches_file: PathBuf,
-    /// As for `run`
-    #[arg(long, value_name = "ARGS", default_value = "", hide_default_value = true, allow_hyphen_values = true)]
-    ansible_args: String,
-    /// As for `run`
-    #[arg(long, value_name = "BOOL", default_value = "true", action = clap::ArgAction::Set, value_parser = operator::parse_bool)]
-    inject_owner_ref: bool,
+    /// More arguments for Ansible, as for `run` [default: those in the manager's Deployment]
+    #[arg(long, value_name = "ARGS", allow_hyphen_values = true)]
+    ansible_args: Option<String>,
+    /// Whether a resource owns what its run creates [default: as in the manager's Deployment, or true]
+    #[arg(long, value_name = "BOOL", value_parser = operator::parse_bool)]
+    inject_owner_ref: Option<bool>,
 }
 
 pub(super) fn run(args: Args) -> ExitCode {

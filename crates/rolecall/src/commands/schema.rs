@@ -10,6 +10,7 @@ const KEGD: &str = include_str!("../../../../schemas/kegd.json");
 Editors that use yaml-language-server find it by a comment at the top of the file:
   # yaml-language-server: $schema=watches.schema.json")]
 pub(crate) struct Args {
+    /// Whose schema to print
     file: File,
 }
 

@@ -41,11 +41,24 @@ pub(crate) struct Args {
     /// Chooses which ones --trials tries
     #[arg(long, value_name = "N", default_value_t = 0, requires = "faults")]
     seed: u64,
+    /// The watches file, relative to the project
+    #[arg(long, value_name = "FILE", default_value = "watches.yaml")]
+    watches_file: PathBuf,
 }
 
 pub(super) fn run(args: Args) -> ExitCode {
-    let Args { dir, case: cases, timeout, junit, allow_changes, faults, trials, seed } = args;
-    match workbench::test(&TestOptions { dir, cases, timeout, junit, allow_changes, faults, trials, seed }) {
+    let Args { dir, case: cases, timeout, junit, allow_changes, faults, trials, seed, watches_file } = args;
+    match workbench::test(&TestOptions {
+        dir,
+        watches_file,
+        cases,
+        timeout,
+        junit,
+        allow_changes,
+        faults,
+        trials,
+        seed,
+    }) {
         Ok(false) => ExitCode::FAILURE,
         outcome => super::finish(outcome.map(drop)),
     }

@@ -6,13 +6,9 @@ use crate::{TEST, rolecall};
 
 fn with_every_variant() -> Keeper {
     let project = temp_project(&[]);
-    rolecall(project.dir(), "init --plugins=ansible --domain example.com --project-name shop").exited(0);
-    for kind in [
-        "Cart --generate-role",
-        "Order --generate-playbook",
-        "Policy --generate-playbook --generate-role",
-        "Basket --generate-keg",
-    ] {
+    let init = "init --plugins=ansible --domain example.com --project-name shop";
+    rolecall(project.dir(), &format!("{init} --group shop --version v1alpha1 --kind Cart --generate-role")).exited(0);
+    for kind in ["Order --generate-playbook", "Policy --generate-playbook --generate-role", "Basket --generate-keg"] {
         rolecall(project.dir(), &format!("create api --group shop --version v1alpha1 --kind {kind}")).exited(0);
     }
     project
@@ -51,7 +47,8 @@ fn a_kind_joins_a_project_in_operator_sdks_form_and_no_file_is_replaced() {
     assert_in_order(&rolecall(project.dir(), create).exited(0).stderr, &["kept      roles/cart/tasks/main.yml"]);
     assert_eq!(read("roles/cart/tasks/main.yml"), "# Mine too.\n");
     assert_in_order(&read("watches.yaml"), &["# Mine.", "kind: Cart", "+kubebuilder"]);
-    assert_in_order(&read("config/rbac/role.yaml"), &["- apps", "\n  - apiGroups: [shop.example.com]", "+kubebuilder"]);
+    let rules = ["- apps", "\n  - apiGroups: [shop.example.com]", "[configmaps]", "+kubebuilder"];
+    assert_in_order(&read("config/rbac/role.yaml"), &rules);
 
     let before = read("watches.yaml");
     assert_in_order(&rolecall(project.dir(), create).exited(1).stderr, &["is watched already"]);

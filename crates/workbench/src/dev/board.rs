@@ -1,16 +1,17 @@
 //! What `dev` shows: a line on stdout whenever a resource's columns change, and remarks on stderr about its runs.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt::Display;
 use std::time::{Duration, Instant};
 
 use operator::Finished;
 use operator::explain::{Outcome, Run};
 use testbed::{COLUMNS, Change, Json, Mirror, condition};
+use value::{Diagnostic, Style};
 
 use super::NAMESPACE;
 use crate::bench::failures;
-use crate::say::{self, Style};
+use crate::say;
 
 pub(super) struct Board {
     start: Instant,
@@ -61,8 +62,9 @@ impl Board {
             Change::Written(object) => self.show_object(collection, object),
             Change::Deleted(object) => self.show_gone(&label_of(&object)),
             Change::Listed(objects) => {
-                let present: std::collections::HashSet<String> = objects.iter().map(label_of).collect();
-                let gone = self.rows.iter().filter(|(label, row)| row.collection == collection && !present.contains(*label));
+                let present: HashSet<String> = objects.iter().map(label_of).collect();
+                let gone =
+                    self.rows.iter().filter(|(label, row)| row.collection == collection && !present.contains(*label));
                 gone.map(|(label, _)| label.clone()).collect::<Vec<_>>().iter().for_each(|label| self.show_gone(label));
                 objects.into_iter().for_each(|object| self.show_object(collection, object));
             }
@@ -73,7 +75,7 @@ impl Board {
     fn show_gone(&mut self, label: &str) {
         self.rows.remove(label);
         self.histories.remove(label);
-        say::result(format_args!("{}  {label}  deleted", Style::Dim.paint(self.stamp())));
+        say::result(format_args!("{}  {label}  deleted", say::paint(Style::Dim, self.stamp())));
     }
 
     fn show_object(&mut self, collection: &str, object: Json) {
@@ -87,11 +89,11 @@ impl Board {
                     "Green" => Some(Style::Green),
                     _ => before.is_some_and(|before| !before.contains(cell)).then_some(Style::Bold),
                 };
-                format!("{}: {}", cell.0, style.map_or_else(|| cell.1.clone(), |style| style.paint(&cell.1)))
+                format!("{}: {}", cell.0, style.map_or_else(|| cell.1.clone(), |style| say::paint(style, &cell.1)))
             };
             let created = before.is_none().then(|| "created".to_owned());
             let parts: Vec<String> = created.into_iter().chain(cells.iter().map(paint)).collect();
-            say::result(format_args!("{}  {label}  {}", Style::Dim.paint(self.stamp()), parts.join("  ")));
+            say::result(format_args!("{}  {label}  {}", say::paint(Style::Dim, self.stamp()), parts.join("  ")));
         }
         self.rows.insert(label, Row { object, collection: collection.to_owned(), cells });
     }
@@ -113,11 +115,14 @@ impl Board {
             return;
         }
         let stamp = self.stamp();
-        say::styled_remark(if failed { Style::Red } else { Style::Dim }, format_args!("{stamp}  {label}  {}", summary(run)));
+        say::styled_remark(
+            if failed { Style::Red } else { Style::Dim },
+            format_args!("{stamp}  {label}  {}", summary(run)),
+        );
         if has_news {
             printed.iter().for_each(|line| say::remark(format_args!("          {line}")));
             if failed {
-                failures(finished).iter().for_each(value::Diagnostic::report);
+                failures(finished).iter().for_each(Diagnostic::report);
             }
         }
     }

@@ -12,15 +12,14 @@ use std::time::{Duration, Instant};
 
 use operator::Finished;
 use testbed::{Change, Program};
-use value::Diagnostic;
+use value::{Diagnostic, Style};
 
 use self::board::Board;
 use self::settle::Verdict;
 use crate::bench::{Bench, install_crds};
 use crate::kuttl::{Runner, Shell, Step};
-use crate::say::{self, Style};
 use crate::sources::{Sources, last_of};
-use crate::{Result, environment};
+use crate::{Result, environment, say};
 
 const NAMESPACE: &str = "default";
 /// Slow enough to watch.
@@ -28,6 +27,7 @@ const POD_STEP: Duration = Duration::from_millis(400);
 
 pub struct DevOptions {
     pub dir: PathBuf,
+    pub watches_file: PathBuf,
     /// Exit as soon as the samples have settled, and fail if that takes longer than this.
     pub once: Option<Duration>,
 }
@@ -48,7 +48,7 @@ struct Dev {
 }
 
 pub fn dev(options: &DevOptions) -> Result<()> {
-    let sources = Sources::read(&options.dir)?;
+    let sources = Sources::read(&options.dir, &options.watches_file)?;
     let setup_dir = sources.dir.join("config/dev");
     let setup = Step::of_folder(&setup_dir)?;
     if options.once.is_some() && sources.layout.samples.is_empty() && !setup_dir.exists() {
@@ -93,7 +93,7 @@ pub fn dev(options: &DevOptions) -> Result<()> {
 
 impl Dev {
     fn start_operator(&self, kubeconfig: &Path) -> Result<()> {
-        let options = operator::Options { explain_port: Some(0), ..Default::default() };
+        let options = operator::Options { explain_port: Some(0), ..self.sources.options() };
         let runs = self.bench.start_operator(&self.sources, NAMESPACE, kubeconfig, options)?;
         self.bench.with_operator(|operator| operator.advertise_explain()).transpose()?;
         let sender = self.sender.clone();
@@ -176,7 +176,7 @@ impl Dev {
 
     /// Returns the sources that were replaced.
     fn replace_sources(&mut self) -> Result<Sources> {
-        let (plane, sources) = (&self.bench.plane, Sources::read(&self.sources.dir)?);
+        let (plane, sources) = (&self.bench.plane, Sources::read(&self.sources.dir, &self.sources.watches_file)?);
         let project = sources.load(self.bench.environment(&sources, NAMESPACE, plane.kubeconfig()))?;
         install_crds(plane, &sources.layout, Some(&self.sources.layout))?;
         self.bench.with_operator(|operator| operator.reload(&project));

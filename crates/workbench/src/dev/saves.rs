@@ -16,15 +16,17 @@ const QUIET: Duration = Duration::from_millis(25);
 const LONGEST_BURST: Duration = Duration::from_millis(100);
 /// Folders at the top of a project that hold nothing which an operator runs, and may be huge.
 const BYSTANDERS: &[&str] = &["bin", "bundle", "docs", "molecule", "node_modules", "target", "tests", "venv"];
-const SOURCE_EXTENSIONS: &[&str] = &["yml", "yaml", "json", "j2", "py", "cfg", "ini", "tpl"];
+const SOURCE_EXTENSIONS: &[&str] = &["yml", "yaml", "json", "j2", "py", "cfg", "ini", "tpl", "tgz", "zip"];
 /// In these, a file of any type is a source.
-const SOURCE_FOLDERS: &[&str] = &["files", "templates", "library", "scripts", "vars", "defaults", "group_vars", "host_vars"];
+const SOURCE_FOLDERS: &[&str] =
+    &["files", "templates", "library", "scripts", "vars", "defaults", "group_vars", "host_vars"];
 
 /// Calls `saved` with the files that changed, on a thread of its own, until it returns false.
 pub(super) fn watch(project: &Path, saved: impl Fn(Vec<PathBuf>) -> bool + Send + 'static) -> Result<()> {
     let (sender, events) = mpsc::channel();
     let failed = |error: notify::Error| {
-        Diagnostic::io("watch", project, error).hint("raise fs.inotify.max_user_watches and max_user_instances, or use --once")
+        Diagnostic::io("watch", project, error)
+            .hint("raise fs.inotify.max_user_watches and max_user_instances, or use --once")
     };
     let mut watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
         if let Some(event) = event.ok().filter(|event| !matches!(event.kind, EventKind::Access(_))) {
@@ -33,7 +35,8 @@ pub(super) fn watch(project: &Path, saved: impl Fn(Vec<PathBuf>) -> bool + Send 
     })
     .map_err(failed)?;
     watcher.watch(project, RecursiveMode::NonRecursive).map_err(failed)?;
-    let mut saves = Saves { project: project.to_owned(), watcher, contents: HashMap::new(), hasher: RandomState::new() };
+    let mut saves =
+        Saves { project: project.to_owned(), watcher, contents: HashMap::new(), hasher: RandomState::new() };
     for entry in project.read_dir().into_iter().flatten().flatten() {
         saves.watch_if_top_folder(&entry.path()).map_err(failed)?;
     }
@@ -81,9 +84,8 @@ impl Saves {
 fn is_source(name: &Path, is_folder: bool) -> bool {
     let parts: Vec<_> = name.iter().map(|part| part.to_string_lossy().to_lowercase()).collect();
     // Vim probes a folder with a file named 4913.
-    let is_scratch = |part: &String| {
-        part.starts_with(['.', '#']) || part.ends_with('~') || part == "__pycache__" || part == "4913"
-    };
+    let is_scratch =
+        |part: &String| part.starts_with(['.', '#']) || part.ends_with('~') || part == "__pycache__" || part == "4913";
     if parts.first().is_none_or(|top| BYSTANDERS.contains(&&**top)) || parts.iter().any(is_scratch) {
         return false;
     }
@@ -102,7 +104,8 @@ mod tests {
         for name in ["watches.yaml", "roles/a/tasks/main.YML", "roles/a/files/motd", "filter_plugins/a.py"] {
             assert!(is_source(Path::new(name), false), "{name}");
         }
-        let others = ["out.log", "README.md", "tests/a/00-assert.yaml", "roles/a/files/.motd.swp", "roles/a/files/motd~"];
+        let others =
+            ["out.log", "README.md", "tests/a/00-assert.yaml", "roles/a/files/.motd.swp", "roles/a/files/motd~"];
         for name in others.into_iter().chain(["roles/a/vars/4913", "library/__pycache__/a.pyc", ".git/x.json"]) {
             assert!(!is_source(Path::new(name), false), "{name}");
         }

@@ -2,26 +2,18 @@
 
 use std::time::Duration;
 
+use value::Diagnostic;
 use value::yaml::Node;
-use value::{Diagnostic, nearest};
 
 use crate::Result;
 
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(24 * 3600);
 
 pub(super) fn only_keys(node: &Node, what: &str, known: &[&str]) -> Result<()> {
-    let entries = node.as_map().ok_or_else(|| Diagnostic::error(format!("{what} must be a map")).at(&node.span))?;
-    for (key, _) in entries {
-        let name = key.value.to_string();
-        if !known.contains(&&*name) {
-            let hint = match nearest(&name, known) {
-                Some(meant) => format!("did you mean `{meant}`?"),
-                None => format!("it takes {}", known.join(", ")),
-            };
-            return Err(Diagnostic::error(format!("`{name}` is not supported in {what}")).at(&key.span).hint(hint));
-        }
-    }
-    Ok(())
+    node.only_keys(known).map_err(|mut problem| {
+        problem.message = format!("{} in {what}", problem.message);
+        problem
+    })
 }
 
 fn typed<'a, T>(node: &'a Node, key: &str, what: &str, read: impl Fn(&'a Node) -> Option<T>) -> Result<Option<T>> {

@@ -36,7 +36,8 @@ fn a_diff_shows_only_what_was_asked_about() {
 
 #[test]
 fn a_diff_never_shows_a_secrets_values() {
-    let (_, diff) = compare("{kind: Secret, data: {a: c2FtZQ, b: b25l}}", "{kind: Secret, data: {a: c2FtZQ, b: dHdv}}").unwrap();
+    let (_, diff) =
+        compare("{kind: Secret, data: {a: c2FtZQ, b: b25l}}", "{kind: Secret, data: {a: c2FtZQ, b: dHdv}}").unwrap();
     assert!(diff.contains("+   b: (hidden, and different)") && diff.contains("    a: (hidden)"), "{diff}");
     assert!(["c2FtZQ", "b25l", "dHdv"].iter().all(|value| !diff.contains(value)), "{diff}");
 }
@@ -78,7 +79,7 @@ fn kuttl_test_yaml_names_the_folders() {
 #[test]
 fn what_would_not_be_honoured_is_refused_by_name() {
     for (settings, expected) in [
-        ("kind: TestAssert, assertAll: []", "`assertAll` is not supported in a TestAssert"),
+        ("kind: TestAssert, assertAll: []", "unknown key `assertAll` in a TestAssert"),
         ("kind: TestStep, comands: []", "did you mean `commands`?"),
         ("kind: TestAssert, timeout: 5s", "`timeout` must be a whole number of seconds"),
         ("kind: TestStep, commands: [{}]", "give either `command` or `script`"),

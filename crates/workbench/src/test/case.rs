@@ -42,7 +42,7 @@ pub(super) fn run(context: &Context<'_>, case: &Case, namespace: &str) -> Result
     let bench = context.bench;
     bench.plane.create_namespace(namespace)?;
     let mut rights = Rights::grant(context, namespace)?;
-    let options = operator::Options { namespaces: rights.watched_namespaces.clone(), ..Default::default() };
+    let options = operator::Options { namespaces: rights.watched_namespaces.clone(), ..context.sources.options() };
     let mut runner = context.runner(namespace)?;
     let kubeconfig = rights.kubeconfig.clone();
 

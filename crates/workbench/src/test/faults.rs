@@ -6,14 +6,13 @@ use std::time::Duration;
 use cluster::{Client, Connection, Kubeconfig};
 use parking_lot::Mutex;
 use testbed::faults::{Subject, Sweep, Verdict};
-use value::Diagnostic;
+use value::{Diagnostic, Style};
 
 use super::Context;
 use super::case::tear_down;
 use super::rights::Rights;
-use crate::Result;
 use crate::kuttl::Case;
-use crate::say::{self, Style};
+use crate::{Result, say};
 
 /// Each request that is never answered costs a trial this long.
 const API_TIMEOUT: Duration = Duration::from_secs(3);
@@ -61,7 +60,7 @@ impl Subject for Scenario<'_> {
         let Context { bench, sources, .. } = self.context;
         let (file, timeout) = (Some(Kubeconfig::Path(kubeconfig.into())), Some(API_TIMEOUT));
         let client = Client::connect(&Connection { kubeconfig: file, timeout, ..Connection::default() });
-        let options = operator::Options { namespaces: self.watched_namespaces.lock().clone(), ..Default::default() };
+        let options = operator::Options { namespaces: self.watched_namespaces.lock().clone(), ..sources.options() };
         bench
             .start_operator_with(client.map_err(operator::cluster_problem)?, sources, namespace, kubeconfig, options)
             .map(drop)

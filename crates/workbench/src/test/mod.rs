@@ -9,13 +9,12 @@ mod second_run;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use value::{Diagnostic, Severity, nearest};
+use value::{Diagnostic, Severity, Style, nearest};
 
 use crate::bench::Bench;
 use crate::kuttl::{Case, Runner, Shell, Suite};
-use crate::say::{self, Style};
 use crate::sources::{Sources, last_of};
-use crate::{Result, environment};
+use crate::{Result, environment, say};
 
 /// kuttl's.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -23,6 +22,7 @@ const POD_STEP: Duration = Duration::from_millis(20);
 
 pub struct TestOptions {
     pub dir: PathBuf,
+    pub watches_file: PathBuf,
     /// The cases to run; none means all.
     pub cases: Vec<String>,
     /// For steps that set none. It goes before the one in `kuttl-test.yaml`.
@@ -54,7 +54,7 @@ struct Outcome {
 
 /// Returns whether every case passed. An error means that they could not be run.
 pub fn test(options: &TestOptions) -> Result<bool> {
-    let sources = Sources::read(&options.dir)?;
+    let sources = Sources::read(&options.dir, &options.watches_file)?;
     let suite = Suite::read(&sources.dir)?;
     let cases = choose(&suite.cases, &options.cases)?;
     suite.warnings.iter().for_each(Diagnostic::report);
@@ -117,8 +117,9 @@ impl Outcome {
         let start = Instant::now();
         let findings = check()?;
         let outcome = Self { name, took: start.elapsed(), findings };
-        let verdict = if outcome.failed() { Style::Red.paint("FAILED") } else { Style::Green.paint("ok    ") };
-        let took = Style::Dim.paint(format_args!("({:.1} s)", outcome.took.as_secs_f64()));
+        let verdict =
+            if outcome.failed() { say::paint(Style::Red, "FAILED") } else { say::paint(Style::Green, "ok    ") };
+        let took = say::paint(Style::Dim, format_args!("({:.1} s)", outcome.took.as_secs_f64()));
         say::result(format_args!("{verdict}  {} {took}", outcome.name));
         for finding in &outcome.findings {
             say::result(format_args!("\n{}\n", finding.render(value::color_enabled(&std::io::stdout()))));
