@@ -12,7 +12,7 @@ use crate::os::paths;
 pub(crate) const SETUP: ModuleSpec = ModuleSpec {
     name: "ansible.builtin.setup",
     aliases: &["ansible.builtin.gather_facts"],
-    summary: "Gathers facts: `date_time`, `env`, `user_*`, the host's names, kernel, architecture and distribution.",
+    summary: "Gathers facts: `date_time`, `env`, `user_*`, `dns`, the host's names, kernel, size and distribution.",
     params: &[
         Param::list("filter").elements(ParamType::Str),
         Param::list("gather_subset"),
@@ -39,7 +39,7 @@ pub(crate) const PING: ModuleSpec = ModuleSpec {
 
 /// A play that does not say otherwise gathers facts in every run, so what cannot change is read once.
 static LASTING: LazyLock<Map> = LazyLock::new(|| {
-    let facts = platform().into_iter().chain(user()).chain(distribution());
+    let facts = platform().into_iter().chain(user()).chain(distribution()).chain(resources());
     facts.map(|(name, value)| (Value::unsafe_text(&format!("ansible_{name}")), value.mark_unsafe())).collect()
 });
 
@@ -97,8 +97,43 @@ fn platform() -> Map {
         .with("fqdn", &*node)
         .with("hostname", host)
         .with("domain", domain)
-        .with("processor_nproc", std::thread::available_parallelism().map_or(1, usize::from))
+        .with("dns", dns(&std::fs::read_to_string("/etc/resolv.conf").unwrap_or_default()))
         .with("local", value!({}))
+}
+
+/// Roles find the cluster's domain in `search`.
+fn dns(resolv_conf: &str) -> Value {
+    let mut dns = value!({});
+    let mut servers = Vec::new();
+    for line in resolv_conf.lines() {
+        match Vec::from_iter(line.split_whitespace())[..] {
+            ["nameserver", ref addresses @ ..] => servers.extend(addresses.iter().copied()),
+            ["domain", name, ..] => *dns.entry(&["domain"]) = name.into(),
+            [key @ ("search" | "sortlist"), ref names @ ..] => *dns.entry(&[key]) = names.to_vec().into(),
+            ["options", ref options @ ..] => {
+                for option in options {
+                    let (name, value) =
+                        option.split_once(':').map_or((*option, true.into()), |(name, value)| (name, value.into()));
+                    *dns.entry(&["options", name]) = value;
+                }
+            }
+            _ => {}
+        }
+    }
+    dns.make_map().extend((!servers.is_empty()).then_some(("nameservers", servers)));
+    dns
+}
+
+/// As in Ansible, all but `processor_nproc` are the node's and not the container's.
+fn resources() -> Map {
+    let [cpus, memory] =
+        ["/proc/cpuinfo", "/proc/meminfo"].map(|path| std::fs::read_to_string(path).unwrap_or_default());
+    let kibibytes =
+        memory.lines().find_map(|line| line.strip_prefix("MemTotal:")?.split_whitespace().next()?.parse::<i64>().ok());
+    Map::new()
+        .with("processor_nproc", std::thread::available_parallelism().map_or(1, usize::from))
+        .with("processor_vcpus", cpus.lines().filter(|line| line.starts_with("processor")).count())
+        .with("memtotal_mb", kibibytes.map(|size| size / 1024))
 }
 
 fn user() -> Map {
@@ -140,4 +175,21 @@ fn distribution() -> Map {
         .with("distribution_version", field("VERSION_ID"))
         .with("distribution_major_version", field("VERSION_ID").split('.').next())
         .with("distribution_release", field("VERSION_CODENAME"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pods_resolver_settings_are_read() {
+        let text =
+            "# generated\nsearch shop.svc.cluster.local cluster.local\nnameserver 10.96.0.10\noptions ndots:5 edns0\n";
+        let expected = value!({
+            "search": ["shop.svc.cluster.local", "cluster.local"],
+            "options": {"ndots": "5", "edns0": true},
+            "nameservers": ["10.96.0.10"]
+        });
+        assert_eq!(dns(text), expected);
+    }
 }

@@ -72,7 +72,7 @@ fn copy(cx: &mut TaskCx<'_>, args: &Args) -> Result<Outcome, Failure> {
             let bytes = match content {
                 Value::Bytes(bytes) => bytes.to_vec(),
                 Value::List(_) | Value::Map(_) => json::dump(content, &json::Style::PYTHON)?.into_bytes(),
-                other => other.to_string().into_bytes(),
+                other => value::python::to_bytes(&other.to_text()),
             };
             return put(cx, args, &Origin { path: None, content: Some(&bytes) }, &dest);
         }

@@ -54,8 +54,8 @@ fn render(cx: &mut TaskCx<'_>, args: &Args) -> Result<Outcome, Failure> {
     let variables = variables(cx, &file, src).with("template_destpath", dest);
     let options =
         FileOptions { syntax, search_path: &search_path, variables: Some(&variables), ..FileOptions::default() };
-    let text = cx.templar().render_file(&file, &options)?.to_text();
-    put(cx, args, &Origin { path: Some(&path), content: Some(text.as_bytes()) }, &Place::new(cx, dest))
+    let content = python::to_bytes(&cx.templar().render_file(&file, &options)?.to_text());
+    put(cx, args, &Origin { path: Some(&path), content: Some(&content) }, &Place::new(cx, dest))
 }
 
 /// Ansible's syntax, changed by those of `options` that name a setting of Jinja's.

@@ -42,7 +42,7 @@ fn run(cx: &mut TaskCx<'_>, args: &Args) -> Result<Outcome, Failure> {
     let mut object = patched.map_err(|error| failure::with_status("Failed to patch existing object", &error))?;
 
     let (mut result, mut in_time) = (Map::new(), true);
-    report(&existing, &object, cx.diff_mode().then_some(hidden), &mut result);
+    report(&existing, &object, hidden, cx.diff_mode(), &mut result);
     if let Some(wait) = Wait::after_write(&api, args) {
         let waited = wait.until_ready(&api, at, &object).map_err(unreadable)?;
         result.insert("duration", waited.seconds);

@@ -8,7 +8,7 @@ use value::{Map, Value, value};
 
 use super::api::{Api, Selection};
 use super::object::diff::report;
-use super::object::{apply, as_json, hidden, metadata, selector, text};
+use super::object::{apply, as_json, hidden, metadata, selector, text, triggers};
 use super::params::{GROUPS, HIDDEN_FIELDS, LABEL_SELECTORS, MERGE_TYPE, NAME, SOURCE, WAIT, with_connection};
 use super::wait::Wait;
 use super::{failure, sources};
@@ -164,7 +164,8 @@ impl Job<'_> {
 
     /// Saves the read of an object that a watch has never heard of. Whatever goes wrong, the ordinary way follows.
     fn create_unread(&self) -> Option<(Method, Value)> {
-        if self.at.name.is_empty() || self.args.has("server_side_apply") || !self.api.session.seems_absent(self.at) {
+        let needs_read = self.at.name.is_empty() || self.args.has("server_side_apply") || self.is_project();
+        if needs_read || !self.api.session.seems_absent(self.at) {
             return None;
         }
         let method = self.method(false)?;
@@ -177,17 +178,34 @@ impl Job<'_> {
 
     fn converge(&self, is_retry: bool) -> Result<Map, Failure> {
         let existing = match self.existing(if is_retry { self.at.live() } else { self.at }) {
-            Err(error) if error.code() == Some(403) && self.at.resource.kind == "Project" => {
-                return self.request_project();
-            }
+            Err(error) if error.code() == Some(403) && self.is_project() => return self.request_project(),
+            Ok(None) if self.is_project() && self.is_okd() => return self.request_project(),
             existing => existing.map_err(|error| failure::of_read(&error))?,
         };
         let Some(method) = self.method(existing.is_some()) else { return Ok(self.not_created()) };
-        match self.write(method, existing.as_ref()) {
+        let kept = existing.as_ref().and_then(|live| triggers::with_live_images(self.definition, live));
+        let definition = kept.as_ref().filter(|_| self.is_okd()).unwrap_or(self.definition);
+        match (Job { definition, ..*self }).write(method, existing.as_ref()) {
             Ok(object) => self.finish(method, existing, object),
             // The object went between the read, which may have been from memory, and the write.
             Err(error) if error.is_not_found() && existing.is_some() && !is_retry => self.converge(true),
             Err(error) => Err(failure::of(&format!("Failed to {} object", method.names().1), &error)),
+        }
+    }
+
+    fn is_project(&self) -> bool {
+        matches!(&*self.at.resource.kind, "Project" | "ProjectRequest")
+    }
+
+    /// Whether the task means OpenShift's edition of the module, by its full name or by `collections`.
+    fn is_okd(&self) -> bool {
+        let is_okd = |collection: &str| matches!(collection, "community.okd" | "redhat.openshift");
+        match self.api.cx.task().and_then(|task| task.action_name.rsplit_once('.')) {
+            Some((collection, _)) => is_okd(collection),
+            None => {
+                let mut listed = self.api.cx.collections().into_iter();
+                listed.find(|name| is_okd(name) || name.contains("kubernetes")).is_some_and(|name| is_okd(&name))
+            }
         }
     }
 
@@ -272,8 +290,7 @@ impl Job<'_> {
         }
         let hidden = self.args.list("hidden_fields");
         if method != Method::Create {
-            let diff = self.api.cx.diff_mode().then_some(hidden);
-            report(&existing.unwrap_or_else(|| value!({})), &object, diff, &mut result);
+            report(&existing.unwrap_or_else(|| value!({})), &object, hidden, self.api.cx.diff_mode(), &mut result);
         }
         result.insert("result", hidden::without(&object, hidden));
         if in_time { Ok(result) } else { Err(self.timed_out(&result)) }

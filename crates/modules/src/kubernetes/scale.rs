@@ -120,7 +120,7 @@ fn resize(api: &Api<'_>, args: &Args, at: At<'_>, before: &Value) -> Result<Map,
         result.insert("duration", waited.seconds);
         (in_time, after) = (waited.in_time, waited.object());
     }
-    report(before, &after, api.cx.diff_mode().then_some(&[]), &mut result);
+    report(before, &after, &[], api.cx.diff_mode(), &mut result);
     result.insert("result", after);
     if in_time { Ok(result) } else { Err(Failure::new("Resource scaling timed out").with_fields(&result)) }
 }

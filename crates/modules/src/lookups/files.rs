@@ -31,8 +31,7 @@ pub(super) fn read(cx: &TaskCx<'_>, lookup: &str, name: &str) -> Result<String, 
         .find_file("files", name)
         .map_err(|missing| reworded(&missing, issue("file not found, use -vvvvv to see paths searched")))?;
     let bytes = cx.read_file(&path).map_err(|failure| reworded(&failure, issue(failure.message())))?;
-    // Bytes that are not UTF-8 would be lost on the way to a Secret, so they are refused and not replaced.
-    String::from_utf8(bytes).map_err(|_| Error::new(issue("It is not UTF-8")).hint("read binary files with `slurp`"))
+    Ok(python::to_text(&bytes))
 }
 
 fn reworded(failure: &engine::Failure, message: String) -> Error {

@@ -1,6 +1,7 @@
 //! What is not built in: a project's own plugins, on a bare `python3`, and other modules, through ansible-core.
 
 mod interpreter;
+mod routing;
 mod sources;
 mod wire;
 mod worker;
@@ -149,9 +150,9 @@ impl Bridge {
         {
             return Ok(*known);
         }
-        let is_likely = match provider_of_plugin(&dirs, kind, name) {
-            Some(Provider::Project(_)) => true,
-            provider => !only_own && (provider.is_some() || !sources::plugin_dirs(&dirs, kind).is_empty()),
+        let is_likely = match only_own {
+            true => sources::own_plugin(&dirs, kind, name).is_some(),
+            false => !sources::plugin_dirs(&dirs, kind).is_empty() || provider_of_plugin(&dirs, kind, name).is_some(),
         };
         let request = || plugin_request(cx, kind, name).with("only_own", only_own);
         let known = is_likely && self.worker.call(cx, request(), &|_, _| Ok(Value::None), PLUGIN_TIME_LIMIT)?.is_some();

@@ -6,6 +6,7 @@ use engine::PluginDirs;
 use template::PluginKind;
 use value::Text;
 
+use super::routing;
 use crate::os::paths;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,31 +24,6 @@ const CORE_MODULES: &str = "apt apt_key apt_repository assemble cron deb822_repo
     getent group hostname iptables known_hosts mount_facts package package_facts pip reboot rpm_key service service_facts \
     subversion systemd systemd_service sysvinit user wait_for_connection yum yum_repository";
 
-/// Modules that Ansible still finds by the short names that they had before collections.
-const MOVED_MODULES: [(&str, &str); 8] = [
-    ("amazon.aws", "aws_s3 aws_caller_info cloudformation route53 s3_bucket"),
-    ("ansible.posix", "acl authorized_key mount patch synchronize sysctl"),
-    (
-        "community.crypto",
-        "acme_account acme_certificate certificate_complete_chain get_certificate openssh_cert openssh_keypair openssl_certificate \
-         openssl_certificate_info openssl_csr openssl_csr_info openssl_dhparam openssl_pkcs12 openssl_privatekey \
-         openssl_privatekey_info openssl_publickey x509_crl",
-    ),
-    (
-        "community.general",
-        "archive consul_kv htpasswd ini_file java_cert java_keystore keycloak_client keycloak_group ldap_entry mail make read_csv \
-         redis slack terraform xml",
-    ),
-    ("community.mysql", "mysql_db mysql_info mysql_query mysql_replication mysql_user mysql_variables"),
-    ("community.okd", "k8s_auth"),
-    (
-        "community.postgresql",
-        "postgresql_db postgresql_ext postgresql_info postgresql_owner postgresql_ping postgresql_privs postgresql_query \
-         postgresql_schema postgresql_set postgresql_table postgresql_user",
-    ),
-    ("kubernetes.core", "helm helm_info helm_plugin helm_plugin_info helm_repository"),
-];
-
 /// Collections whose modules we know in full, with those that are not built in. Any other name there is a slip.
 const KNOWN_COLLECTIONS: [(&str, &str); 3] =
     [("operator_sdk.util", ""), ("community.kubernetes", KUBERNETES_MODULES), ("kubernetes.core", KUBERNETES_MODULES)];
@@ -55,11 +31,6 @@ const KUBERNETES_MODULES: &str = "helm helm_info helm_plugin helm_plugin_info he
     k8s_auth k8s_drain k8s_rollback k8s_taint";
 
 const CORE_LOOKUPS: &str = "config inventory_hostnames";
-const MOVED_LOOKUPS: [(&str, &str); 3] = [
-    ("amazon.aws", "aws_secret aws_ssm"),
-    ("community.general", "consul_kv dig dnstxt etcd filetree passwordstore redis"),
-    ("community.hashi_vault", "hashi_vault"),
-];
 
 /// `collections` is the keyword of that name.
 pub fn provider_of_module(dirs: &PluginDirs, collections: &[Text], name: &str) -> Option<Provider> {
@@ -78,7 +49,7 @@ pub fn provider_of_module(dirs: &PluginDirs, collections: &[Text], name: &str) -
     let at_hand = listed.iter().find(|provider| matches!(provider, Provider::Project(_))).cloned();
     at_hand
         .or_else(|| file_named(&dirs.modules, short).map(Provider::Project))
-        .or_else(|| installed(CORE_MODULES, &MOVED_MODULES, short))
+        .or_else(|| installed(CORE_MODULES, "modules", short))
         .or(listed.into_iter().next())
 }
 
@@ -86,7 +57,9 @@ pub fn provider_of_module(dirs: &PluginDirs, collections: &[Text], name: &str) -
 pub(super) fn current_name(dirs: &PluginDirs, collections: &[Text], name: &str) -> String {
     match (provider_of_module(dirs, collections, name), split(name).1) {
         (Some(Provider::Collection(_)), "k8s_auth") => "community.okd.openshift_auth".to_owned(),
-        (Some(Provider::Collection(collection)), short) if collection == "community.kubernetes" || collection == "kubernetes.core" => {
+        (Some(Provider::Collection(collection)), short)
+            if collection == "community.kubernetes" || collection == "kubernetes.core" =>
+        {
             format!("kubernetes.core.{short}")
         }
         _ => name.to_owned(),
@@ -95,9 +68,9 @@ pub(super) fn current_name(dirs: &PluginDirs, collections: &[Text], name: &str) 
 
 pub fn provider_of_lookup(dirs: &PluginDirs, name: &str) -> Option<Provider> {
     match split(name) {
-        (None, short) => file_named(&dirs.lookups, short)
-            .map(Provider::Project)
-            .or_else(|| installed(CORE_LOOKUPS, &MOVED_LOOKUPS, short)),
+        (None, short) => {
+            file_named(&dirs.lookups, short).map(Provider::Project).or_else(|| installed(CORE_LOOKUPS, "lookup", short))
+        }
         (Some(collection), short) => {
             let at_hand = file_named(&collection_dirs(dirs, collection, "lookup"), short);
             Some(at_hand.map_or_else(|| Provider::Collection(collection.to_owned()), Provider::Project))
@@ -105,8 +78,14 @@ pub fn provider_of_lookup(dirs: &PluginDirs, name: &str) -> Option<Provider> {
     }
 }
 
-/// A file is taken to define a filter or test if it has that name in quotes, or as a keyword argument.
 pub fn provider_of_plugin(dirs: &PluginDirs, kind: PluginKind, name: &str) -> Option<Provider> {
+    let (collection, short) = split(name);
+    let collection = || collection.map(str::to_owned).or_else(|| routing::collection_of(kind.as_str(), short));
+    own_plugin(dirs, kind, name).map(Provider::Project).or_else(|| collection().map(Provider::Collection))
+}
+
+/// A file is taken to define a filter or test if it has that name in quotes, or as a keyword argument.
+pub(super) fn own_plugin(dirs: &PluginDirs, kind: PluginKind, name: &str) -> Option<PathBuf> {
     let (collection, short) = split(name);
     let places = collection.map_or_else(
         || plugin_dirs(dirs, kind).to_vec(),
@@ -117,9 +96,7 @@ pub fn provider_of_plugin(dirs: &PluginDirs, kind: PluginKind, name: &str) -> Op
         let source = std::fs::read_to_string(path).unwrap_or_default().replace(char::is_whitespace, "");
         path.extension().is_some_and(|extension| extension == "py") && marks.iter().any(|mark| source.contains(mark))
     };
-    let own = files(&places).find(defines).map(Provider::Project);
-    own.filter(|_| !name.starts_with("ansible.builtin."))
-        .or(collection.map(|collection| Provider::Collection(collection.to_owned())))
+    files(&places).find(defines).filter(|_| !name.starts_with("ansible.builtin."))
 }
 
 pub(super) fn plugin_dirs(dirs: &PluginDirs, kind: PluginKind) -> &[PathBuf] {
@@ -141,14 +118,8 @@ fn is_core(collection: &str) -> bool {
     matches!(collection, "ansible.builtin" | "ansible.legacy")
 }
 
-fn installed(core: &str, moved: &[(&str, &str)], name: &str) -> Option<Provider> {
-    let moved = || {
-        moved
-            .iter()
-            .find(|(_, names)| lists(names, name))
-            .map(|(collection, _)| Provider::Collection((*collection).into()))
-    };
-    lists(core, name).then_some(Provider::Core).or_else(moved)
+fn installed(core: &str, kind: &str, name: &str) -> Option<Provider> {
+    lists(core, name).then_some(Provider::Core).or_else(|| routing::collection_of(kind, name).map(Provider::Collection))
 }
 
 fn lists(names: &str, name: &str) -> bool {

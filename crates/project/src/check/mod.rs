@@ -7,6 +7,7 @@ mod programs;
 mod rbac;
 mod report;
 mod scan;
+mod settings;
 mod templates;
 mod variables;
 
@@ -38,6 +39,7 @@ pub fn check(dir: &Path, watches_file: Option<&Path>, sandbox: Option<&Sandbox>)
         .environment("default")
         .into_iter()
         .fold(Environment::default(), |env, (name, value)| env.with(name, value));
+    let env = settings::with_those_of_dockerfile(&dir, env, &mut report);
     let registry = Arc::new(::modules::registry());
     let mut seen = HashSet::new();
 

@@ -107,6 +107,8 @@ fn commands(script: &str) -> Vec<String> {
             (_, Some(_)) => word.push(letter),
             ('\'' | '"', _) => quote = Some(letter),
             ('#', _) if word.is_empty() => while letters.next_if(|letter| *letter != '\n').is_some() {},
+            // The items of an array are no commands.
+            ('(', _) if word.ends_with('=') => while letters.next().is_some_and(|letter| letter != ')') {},
             ('&', _) if word.ends_with('>') || letters.peek() == Some(&'>') => word.push(letter),
             (' ' | '\t' | '\n' | ';' | '|' | '&' | '(' | ')', _) => {
                 let ended = std::mem::take(&mut word);
@@ -152,6 +154,7 @@ mod tests {
             ("if jq . f; then sed x; fi\nfor n in a b; do sleep $((1 + n)); done", "jq sed sleep"),
             ("cat <<'EOF' | oc apply -f -\nkind: Pod\nEOF\ndate", "cat oc date"),
             ("retry() { wget x; }\nretry\ncase $a in\n  one) tr a b;;\nesac", "wget tr"),
+            ("args=(--all 'a b')\nargs+=(pods)\noc get \"${args[@]}\"", "oc"),
             ("{% if a %}helm{% endif %} list {{ b | c }}", "helm"),
         ] {
             assert_eq!(commands(&without_templates(script)).join(" "), expected, "{script}");

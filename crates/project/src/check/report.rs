@@ -30,6 +30,7 @@ pub enum Topic {
     File,
     Variable,
     Rbac,
+    Setting,
     Manifest,
     Package,
 }

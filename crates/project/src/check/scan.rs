@@ -4,9 +4,9 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use engine::{PlacedTask, PluginDirs, Survey};
+use engine::{Action, PlacedTask, PluginDirs, Survey};
 use value::yaml::Node;
-use value::{Diagnostic, Severity, Span};
+use value::{Diagnostic, Severity, Span, Value};
 
 use super::rbac::Call;
 use super::variables::Variables;
@@ -14,6 +14,7 @@ use super::{Report, Setting, Topic};
 
 const CONDITIONS: [&str; 3] = ["failed_when", "changed_when", "until"];
 const TASK_LISTS: [&str; 7] = ["block", "rescue", "always", "tasks", "pre_tasks", "post_tasks", "handlers"];
+const WRITERS: [&str; 7] = ["command", "copy", "get_url", "script", "shell", "template", "uri"];
 
 pub(super) struct Scan<'a> {
     pub(super) setting: &'a Setting<'a>,
@@ -24,6 +25,8 @@ pub(super) struct Scan<'a> {
     pub(super) calls: Vec<Call>,
     /// The first task or lookup that reads objects.
     pub(super) reads_cluster: Option<Span>,
+    /// The arguments of the tasks so far that may write files.
+    pub(super) writers: Vec<Value>,
     /// Each template file that has been looked through, and whether as certain to be rendered.
     pub(super) rendered: HashSet<(PathBuf, bool)>,
 }
@@ -56,6 +59,7 @@ impl<'a> Scan<'a> {
             variables,
             calls: Vec::new(),
             reads_cluster: None,
+            writers: Vec::new(),
             rendered,
         }
     }
@@ -78,7 +82,7 @@ impl<'a> Scan<'a> {
         let task = &placed.task;
         let is_excused = task.node.get("ignore_errors").is_some();
         let site = Site { task: Some(placed), is_certain: !placed.conditional && !is_excused };
-        self.variables.note_assignments(task);
+        self.variables.note_assignments(placed);
         self.action(placed, site);
 
         let action = task.action_name.rsplit('.').next().unwrap_or_default();
@@ -98,6 +102,9 @@ impl<'a> Scan<'a> {
                 // A name that cannot be rendered stays as it is, and a variable waits until it is read.
                 name => self.values(keyword, site.only_if(!matches!(name, "name" | "vars"))),
             }
+        }
+        if matches!(task.action, Action::External) || WRITERS.contains(&action) {
+            self.writers.push(task.args.value.clone());
         }
     }
 

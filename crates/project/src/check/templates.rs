@@ -127,6 +127,10 @@ impl Scan<'_> {
     }
 
     fn missing(&mut self, what: &str, name: &str, placed: &PlacedTask, span: Option<&Span>, site: Site<'_>) {
+        // An earlier task that names the file may well make it.
+        if self.writers.iter().any(|args| args.to_text().contains(name)) {
+            return;
+        }
         let mut error = Diagnostic::error(format!("the {what} `{name}` was not found")).at(span);
         let (dir, wanted) = template::paths::split(name);
         let neighbours = placed

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use engine::Task;
+use engine::PlacedTask;
 use operator::snake_case;
 use operator::watches::Watch;
 use template::VariableUse;
@@ -16,8 +16,8 @@ use crate::layout::Layout;
 const GIVEN: &str = "environment group_names groups hostvars inventory_dir inventory_file inventory_hostname inventory_hostname_short \
     item meta null omit play_hosts playbook_dir vars";
 /// The starts of facts that Ansible gathers and rolecall does not.
-const UNGATHERED_FACTS: &str = "all_ipv default_ipv devices dns interfaces lsb memfree memory_mb memtotal mounts pkg_mgr processor_cores \
-    processor_count processor_vcpus python_version selinux service_mgr virtualization";
+const UNGATHERED_FACTS: &str = "all_ipv default_ipv devices interfaces lsb memfree memory_mb mounts pkg_mgr processor_cores \
+    processor_count python_version selinux service_mgr virtualization";
 
 #[derive(Default)]
 pub(super) struct Variables {
@@ -49,17 +49,23 @@ impl Variables {
     /// `include_vars` may load any of a role's files of variables.
     pub(super) fn declare_files_of(&mut self, role: &Path) {
         for entry in ["vars", "defaults"].iter().flat_map(|dir| walkdir::WalkDir::new(role.join(dir))).flatten() {
-            if let Ok(file) = Source::read(entry.path()).and_then(|source| yaml::load(&source)) {
-                self.declare(&file.value);
-            }
+            self.declare(&read(entry.path()));
         }
     }
 
-    pub(super) fn note_assignments(&mut self, task: &Task) {
+    pub(super) fn note_assignments(&mut self, placed: &PlacedTask) {
+        let task = &placed.task;
         let (keywords, args) = (&task.node.value, &task.args.value);
-        let named = match task.action_name.rsplit('.').next() {
-            Some("set_fact" | "include") => names(args).collect(),
-            Some("include_vars") => Vec::from_iter(args["name"].as_text().cloned()),
+        let named = match (task.action_name.rsplit('.').next(), args["name"].as_text()) {
+            (Some("set_fact" | "include"), _) => names(args).collect(),
+            (Some("include_vars"), Some(name)) => vec![name.clone()],
+            (Some("include_vars"), None) => {
+                let name = args["_raw_params"].as_str().or(args["file"].as_str());
+                let file = name.and_then(|name| placed.find_file("vars", Path::new(name)));
+                self.may_be_incomplete |= file.is_none();
+                file.iter().for_each(|file| self.declare(&read(file)));
+                Vec::new()
+            }
             _ => Vec::new(),
         };
         self.may_be_incomplete |= named.iter().any(|name| Text::looks_like_template(name));
@@ -134,6 +140,11 @@ impl Variables {
             _ => None,
         }
     }
+}
+
+/// What is wrong with a file is reported where a task loads it.
+fn read(path: &Path) -> Value {
+    Source::read(path).and_then(|source| yaml::load(&source)).map(|file| file.value).unwrap_or_default()
 }
 
 fn names(variables: &Value) -> impl Iterator<Item = Text> {

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use testbed::{Ran, temp_project};
+use testbed::{Program, Ran, temp_project};
 
 const MODULE: &str = "#!/usr/bin/python
 import os
@@ -21,6 +21,11 @@ module.exit_json(changed=True, text=text, checked=module.check_mode, color=os.en
 
 #[track_caller]
 fn passes(tasks: &str) {
+    passes_with(tasks, |command| command);
+}
+
+#[track_caller]
+fn passes_with(tasks: &str, prepare: impl Fn(&mut Command) -> &mut Command) {
     let project = temp_project(&[
         ("play.yml", "- {hosts: localhost, gather_facts: false, roles: [app]}"),
         ("roles/app/tasks/main.yml", tasks),
@@ -28,9 +33,14 @@ fn passes(tasks: &str) {
         ("roles/app/library/in_shell.sh", "#!/bin/sh\n# WANT_JSON\necho '{\"changed\": false, \"shell\": true}'\n"),
         ("roles/app/module_utils/shared.py", "WORD = 'shared'"),
         ("roles/app/files/parts/1", "one\n"),
+        ("chart/Chart.yaml", "{apiVersion: v2, name: app, version: 1.0.0}"),
+        (
+            "chart/templates/map.yaml",
+            "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: app}\ndata: {a: {{ .Values.a }} }",
+        ),
     ]);
-    Ran::of(Command::new(env!("CARGO_BIN_EXE_rolecall")).args(["play", "play.yml"]).current_dir(project.dir()))
-        .exited(0);
+    let mut command = Command::new(env!("CARGO_BIN_EXE_rolecall"));
+    Ran::of(prepare(command.args(["play", "play.yml"]).current_dir(project.dir()))).exited(0);
 }
 
 #[test]
@@ -78,4 +88,42 @@ fn modules_and_plugins_of_ansible_and_its_collections_run() {
       - "query('community.general.filetree', role_path ~ '/files/parts') | map(attribute='path') == ['1']"
 "#,
     );
+}
+
+#[test]
+fn any_short_name_that_ansible_redirects_is_known() {
+    passes(
+        r#"
+- {iso_extract: {image: absent.iso, dest: ., files: [a]}, register: module, ignore_errors: true}
+- assert: {that: "'absent.iso' in module.msg"}
+"#,
+    );
+}
+
+#[test]
+fn community_crypto_makes_a_certificate_once() {
+    passes(
+        r#"
+- {community.crypto.openssl_privatekey: {path: ./key, type: ECC, curve: secp256r1}, loop: [1, 2], register: key}
+- community.crypto.x509_certificate_pipe: {privatekey_content: "{{ lookup('file', 'key') }}", provider: selfsigned}
+  register: made
+- assert: {that: ["key.results | map(attribute='changed') == [true, false]", made.certificate is match('-----BEGIN')]}
+"#,
+    );
+}
+
+#[test]
+fn helm_installs_a_chart_once() {
+    let sandbox = testbed::shared().sandbox();
+    let tasks = r#"
+- kubernetes.core.helm: {name: app, chart_ref: ./chart, namespace: $NAMESPACE, values: {a: one}, binary_path: $HELM}
+  loop: [1, 2]
+  register: helm
+- assert:
+    that:
+      - helm.results | map(attribute='changed') == [true, false]
+      - lookup('k8s', kind='ConfigMap', namespace='$NAMESPACE', resource_name='app').data.a == 'one'
+"#;
+    let tasks = sandbox.expand(tasks).replace("$HELM", &Program::Helm.path().unwrap().to_string_lossy());
+    passes_with(&tasks, |command| command.env("KUBECONFIG", sandbox.plane.kubeconfig()));
 }

@@ -55,6 +55,11 @@ fn services_and_json_patches() {
     check(&shared().sandbox(), "patching", &[]);
 }
 
+#[test]
+fn the_openshift_edition_keeps_an_image_that_a_trigger_set() {
+    check(&shared().sandbox(), "openshift", &[]);
+}
+
 /// With an hour between two looks, only a watch can end these waits.
 #[test]
 fn waits_end_when_the_object_changes() {
@@ -103,7 +108,9 @@ fn a_kind_can_be_used_in_the_task_after_its_crd_and_found_by_its_bare_version() 
 #[test]
 fn a_manifest_is_fetched_from_a_url() {
     let sandbox = shared().sandbox();
-    let manifest = |_| std::future::ready(respond(200.try_into().unwrap(), "text/plain", "{kind: ConfigMap, metadata: {name: a}}"));
+    let manifest = |_| {
+        std::future::ready(respond(200.try_into().unwrap(), "text/plain", "{kind: ConfigMap, metadata: {name: a}}"))
+    };
     let server = serve(TcpListener::bind("127.0.0.1:0").unwrap(), None, manifest).unwrap();
     let tasks = format!("- k8s: {{src: 'http://{}/a.yml', namespace: $NAMESPACE}}", server.address());
     play(&sandbox, &tasks, 0, |command| command);
@@ -114,7 +121,8 @@ fn a_manifest_is_fetched_from_a_url() {
 fn a_manifest_with_a_byte_order_mark_and_crlf_gives_the_same_object() {
     let sandbox = shared().sandbox();
     let saved = "\u{feff}---\r\nkind: ConfigMap\r\nmetadata: {name: $NAME}\r\ndata:\r\n  a: |\r\n    b\r\n---\r\n";
-    let files = temp_project(&[("src", &saved.replace("$NAME", "src")), ("template", &saved.replace("$NAME", "template"))]);
+    let files =
+        temp_project(&[("src", &saved.replace("$NAME", "src")), ("template", &saved.replace("$NAME", "template"))]);
     let task = |way| format!("- k8s: {{{way}: {}/{way}, namespace: $NAMESPACE}}\n", files.dir().display());
     play(&sandbox, &(task("src") + &task("template")), 0, |command| command);
     assert_eq!(["src", "template"].map(|name| sandbox.get("ConfigMap", name)["data"]["a"].clone()), ["b\n", "b\n"]);

@@ -21,6 +21,28 @@ class FilterModule:
         }
 ";
 
+const LOOKUP: &str = r#"
+from six import string_types
+from ansible import errors
+from ansible.plugins.lookup import LookupBase
+from ansible.utils.listify import listify_lookup_plugin_terms
+
+DOCUMENTATION = """
+name: greet
+options:
+  times: {type: int, default: 1, description: How often}
+"""
+
+class LookupModule(LookupBase):
+    def run(self, terms, variables, **options):
+        self.set_options(var_options=variables, direct=options)
+        print("This must not reach the pipe.")
+        if not isinstance(terms[0], string_types):
+            raise errors.AnsibleError("text, please")
+        names = listify_lookup_plugin_terms(terms, self._templar)
+        return [variables["greeting"] * self.get_option("times") + name for name in names]
+"#;
+
 fn project(tasks: &str) -> Keeper {
     let python = output_of(Command::new("python3").args(["-c", "import sys; print(sys.executable)"]));
     let bare = format!("#!/bin/sh\nexec '{}' -I -S \"$@\"\n", python.trim());
@@ -30,6 +52,11 @@ fn project(tasks: &str) -> Keeper {
         &[
             ("filter_plugins/own.py", FILTERS),
             ("filter_plugins/broken.py", broken),
+            ("lookup_plugins/greet.py", LOOKUP),
+            (
+                "test_plugins/own.py",
+                "class TestModule:\n  def tests(self): return {'short': lambda text: len(text) < 3}",
+            ),
             ("bin/python3", &bare),
             ("library/own.py", ""),
         ],
@@ -84,6 +111,20 @@ fn values_come_back_as_they_went_and_data_stays_data() {
       - (1, 2) | same | type_debug == 'tuple'
   vars:
     odd: {1: one, __rolecall__: [float, inf], day: 2020-01-02, big: 123456789012345678901234567890, text: "é\n\U0001F600"}
+"#;
+    play(&project(tasks), "bin").exited(0);
+}
+
+#[test]
+fn lookups_and_tests_run_too() {
+    let tasks = r#"
+- set_fact: {greeting: "hi "}
+- {debug: {msg: "{{ lookup('greet', 1) }}"}, register: refused, ignore_errors: true}
+- assert:
+    that:
+      - query('greet', 'a', 'b', times='2') == ['hi hi a', 'hi hi b']
+      - "'text, please' in refused.msg"
+      - "['ab', 'abc'] | select('short') == ['ab']"
 "#;
     play(&project(tasks), "bin").exited(0);
 }

@@ -191,6 +191,49 @@ native",
 }
 
 #[test]
+fn a_setting_that_only_the_dockerfile_makes_is_found_and_honoured() {
+    let dockerfile = "# ENV ANSIBLE_JINJA2_NATIVE=true\nENV ANSIBLE_HASH_BEHAVIOUR merge\n\
+                      RUN echo 'jinja2_extensions = jinja2.ext.do' >> /etc/ansible/ansible.cfg";
+    let tasks = r#"- debug: {msg: "{% do [].append(1) %}"}"#;
+    let extensions = "Dockerfile:3 warning only the Dockerfile sets `jinja2_extensions`, which changes what roles do";
+    let merge = "Dockerfile:2 warning only the Dockerfile sets `hash_behaviour`, which changes what roles do";
+    check(tasks, &[("Dockerfile", dockerfile)], &format!("{merge}\n{extensions}\nnative"));
+    let config = ("ansible.cfg", "[defaults]\nhash_behaviour = merge");
+    check(tasks, &[("Dockerfile", dockerfile), config], &format!("{extensions}\nnative"));
+}
+
+#[test]
+fn what_an_earlier_task_provides_is_not_missed() {
+    check(
+        r#"
+- command: openssl genrsa -out tls.key
+- include_vars: ../../../common.yml
+- debug: {msg: "{{ lookup('file', 'tls.key') }} {{ region }}"}
+"#,
+        &[("config/crd/bases/shop.yaml", CRD), ("common.yml", "region: north")],
+        "main.yml:1 program openssl\nnative",
+    );
+}
+
+#[test]
+fn a_fact_that_is_not_gathered_and_a_manifest_that_cannot_be_read_are_warnings() {
+    check(
+        r#"- debug: {msg: "{{ ansible_default_ipv4.address }} {{ ansible_dns.search }}"}"#,
+        &[("config/rbac/role.yaml", "rules: [")],
+        "
+role.yaml:1 warning invalid YAML: unclosed bracket '['
+main.yml:1 warning rolecall does not gather the fact `ansible_default_ipv4`
+native",
+    );
+}
+
+#[test]
+fn a_missing_include_is_an_error() {
+    let ran = Ran::of(rolecall(&project("- include_tasks: absent.yml", &[])).arg("check")).exited(1);
+    assert_in_order(&ran.stdout, &["error: Could not find", "absent.yml", "roles/shop/tasks/main.yml:1"]);
+}
+
+#[test]
 fn a_package_s_files_are_checked_too() {
     let watches = "- {group: shop.example.com, version: v1, kind: Shop, keg: package}";
     let descriptor = "compose:\n  - name: Create\n    deploy:\n      - objects: {file: absent.yaml}\n";

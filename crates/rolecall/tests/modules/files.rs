@@ -106,3 +106,15 @@ fn a_lookup_that_would_fill_the_memory_is_refused() {
 "#;
     passes(&playbook(tasks, &[]));
 }
+
+#[test]
+fn binary_content_survives_lookups_filters_and_files() {
+    let tasks = r#"
+- {copy: {content: "{{ data | b64decode }}", dest: ./store.jks}}
+- set_fact: {read: "{{ lookup('file', 'store.jks') }}"}
+- {template: {src: store.j2, dest: ./rendered.jks}}
+- {slurp: {src: ./rendered.jks}, register: rendered}
+- assert: {that: [read | b64encode == data, rendered.content == data]}
+"#;
+    passes(&playbook(&format!("- set_fact: {{data: /u3+7QAAAAKAwyg=}}{tasks}"), &[("store.j2", "{{ read }}")]));
+}

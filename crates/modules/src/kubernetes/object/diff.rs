@@ -5,20 +5,24 @@ use value::{Map, Value};
 use super::hidden;
 use super::keyed::{Place, by_key};
 
-/// Sets a result's `changed`. In diff mode, for which the hidden fields are given, it sets `diff` too.
-pub(crate) fn report(before: &Value, after: &Value, diff_hiding: Option<&[Value]>, result: &mut Map) {
-    let difference = Difference::between(before, after);
+/// Sets a result's `changed`, and in diff mode its `diff`. What is hidden counts for neither.
+pub(crate) fn report(before: &Value, after: &Value, hiding: &[Value], diff_mode: bool, result: &mut Map) {
+    let difference = Difference::between(before, after).map(|it| Difference {
+        before: hidden::without(&it.before, hiding),
+        after: hidden::without(&it.after, hiding),
+    });
     result.insert("changed", difference.as_ref().is_some_and(|difference| !difference.is_only_bookkeeping()));
-    let Some(paths) = diff_hiding else { return };
-    let shown = |side: &Value| {
-        let mut side = hidden::without(side, paths);
+    if !diff_mode {
+        return;
+    }
+    let shown = |mut side: Value| {
         // Its kind is what gets a Secret's values masked.
         if after["kind"] == "Secret" {
             side.make_map().insert("kind", "Secret");
         }
         side
     };
-    let sides = difference.iter().flat_map(|it| [("before", shown(&it.before)), ("after", shown(&it.after))]);
+    let sides = difference.into_iter().flat_map(|it| [("before", shown(it.before)), ("after", shown(it.after))]);
     result.insert("diff", sides.collect::<Map>());
 }
 
@@ -99,6 +103,15 @@ mod tests {
         assert!(bookkeeping("{metadata: {name: a, generation: 2, resourceVersion: '2'}}"));
         assert!(!bookkeeping("{metadata: {name: a, generation: 2, resourceVersion: '2', labels: {a: b}}}"));
         assert!(!bookkeeping("{metadata: {name: a, generation: 1, resourceVersion: '2'}, status: {}}"));
+    }
+
+    #[test]
+    fn a_change_in_a_hidden_field_is_no_change() {
+        let [before, after] =
+            [1, 2].map(|n| yaml(&format!("{{metadata: {{resourceVersion: '{n}'}}, data: {{a: {n}}}}}")));
+        let mut result = Map::new();
+        report(&before, &after, &["data".into()], false, &mut result);
+        assert_eq!(result, Map::new().with("changed", false));
     }
 
     #[test]

@@ -10,6 +10,7 @@ pub(super) mod selector;
 pub(super) mod status;
 #[cfg(test)]
 mod testing;
+pub(super) mod triggers;
 
 use std::borrow::Cow;
 

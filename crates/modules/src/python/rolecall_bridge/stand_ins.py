@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import collections.abc
+import importlib.util
 import os
 import sys
 import types
+import urllib.parse
 from typing import Any
 
 
@@ -104,10 +106,30 @@ def to_bytes(value: Any, encoding: str = "utf-8", errors: Any = None, nonstring:
     return str(value).encode(encoding, "surrogateescape")
 
 
+def raise_from(error: BaseException, cause: BaseException | None) -> None:
+    raise error from cause
+
+
+def listify_lookup_plugin_terms(terms: Any, templar: Any, *_options: Any, **_named: Any) -> Any:
+    terms = templar.template(terms.strip() if isinstance(terms, str) else terms)
+    return terms if isinstance(terms, (list, tuple, dict)) else [terms]
+
+
 def install() -> None:
     names = ["Filter", "FilterType", "Lookup", "Options", "Parser", "Assertion", "Runtime", "Plugin"]
     errors = [f"Ansible{name}Error" for name in names] + ["AnsibleUndefinedVariable", "AnsibleFileNotFound"]
     converters = {"to_text": to_text, "to_native": to_text, "to_bytes": to_bytes}
+    six = {
+        "PY2": False,
+        "PY3": True,
+        "string_types": (str,),
+        "integer_types": (int,),
+        "text_type": str,
+        "binary_type": bytes,
+        "iteritems": lambda mapping: iter(mapping.items()),
+        "itervalues": lambda mapping: iter(mapping.values()),
+        "raise_from": raise_from,
+    }
     contents: dict[str, dict[str, Any]] = {
         "errors": {"AnsibleError": AnsibleError, **{name: type(name, (AnsibleError,), {}) for name in errors}},
         "module_utils._text": converters,
@@ -116,21 +138,18 @@ def install() -> None:
             name: getattr(collections.abc, name) for name in collections.abc.__all__
         },
         "module_utils.parsing.convert_bool": {"boolean": boolean},
-        "module_utils.six": {
-            "PY2": False,
-            "PY3": True,
-            "string_types": (str,),
-            "integer_types": (int,),
-            "text_type": str,
-            "binary_type": bytes,
-            "iteritems": lambda mapping: iter(mapping.items()),
-        },
+        "module_utils.six": six,
+        "module_utils.six.moves.urllib.parse": {name: getattr(urllib.parse, name) for name in urllib.parse.__all__},
         "plugins.lookup": {"LookupBase": LookupBase},
         "utils.display": {"Display": Display},
+        "utils.listify": {"listify_lookup_plugin_terms": listify_lookup_plugin_terms},
         "utils.unsafe_proxy": {"AnsibleUnsafeText": str, "wrap_var": lambda value: value},
     }
     for name, members in contents.items():
         vars(_package(f"ansible.{name}")).update(members)
+    # ansible-operator's image has this package, so plugins import it without declaring it.
+    if not importlib.util.find_spec("six"):
+        vars(_package("six")).update(six)
 
 
 def _package(name: str) -> types.ModuleType:
