@@ -14,7 +14,7 @@ use crate::{Cancel, Effect, Environment, Failure, Secrets};
 pub struct RunOptions {
     /// They win over all other variables. Text that is data must be marked unsafe.
     pub extra_vars: Map,
-    /// They win over role defaults and nothing else.
+    /// Each wins only over a role default that stands in for it: a map that has no other keys than it has.
     pub weak_vars: Map,
     /// Only tasks with one of these run; all, if there is none.
     pub tags: Vec<String>,

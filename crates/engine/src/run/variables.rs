@@ -119,6 +119,22 @@ impl<'a> View<'a, '_> {
             .try_for_each(|role| visit(&role.exported_defaults, Tier::Own))
     }
 
+    fn winner(&self, name: &str) -> Option<&'a Value> {
+        let mut weak = None;
+        let found = self.layers(|layer, _| match layer.get(name) {
+            Some(value) if std::ptr::eq(layer, &self.runner.shared.options.weak_vars) => {
+                weak = Some(value);
+                Continue(())
+            }
+            found => found.map_or(Continue(()), Break),
+        });
+        let is_covered = |default: &Map, weak: &Map| default.keys().all(|key| weak.contains_key(key));
+        match (found.break_value(), weak) {
+            (Some(Value::Map(default)), Some(Value::Map(fields))) if is_covered(default, fields) => weak,
+            (found, _) => found.or(weak),
+        }
+    }
+
     /// Under `hash_behaviour = merge`: the maps of this name in all layers, down to the first value that is no map.
     fn merged(&self, name: &str) -> Option<Value> {
         let mut maps = Vec::new();
@@ -151,7 +167,7 @@ impl Surroundings for View<'_, '_> {
         }
         let found = match self.runner.shared.plan.config().merge_maps {
             true => self.merged(name),
-            false => self.layers(|layer, _| layer.get(name).map_or(Continue(()), Break)).break_value().cloned(),
+            false => self.winner(name).cloned(),
         };
         found.or_else(|| self.connection_default(name))
     }

@@ -116,12 +116,13 @@ fn crashing_module_fails_its_task_alone() {
 }
 
 #[test]
-fn weak_variables_beat_only_defaults() {
-    let project = Project::new("- set_fact: {seen: '{{ a }} {{ b }}'}")
-        .with("app/defaults/main.yml", "{a: default, b: default}")
-        .with("app/vars/main.yml", "b: var");
-    let weak_vars = Map::new().with("a", "weak").with("b", "weak");
-    assert_eq!(facts(project.run(RunOptions { weak_vars, ..RunOptions::default() })), r#"{"seen":"weak var"}"#);
+fn weak_variables_beat_only_defaults_that_stand_in_for_them() {
+    let project = Project::new("- set_fact: {seen: '{{ a.name }} {{ b.name }} {{ c.name }} {{ d.name }}'}")
+        .with("app/defaults/main.yml", "{a: {name: default}, b: {name: default}, c: {name: default, more: 1}}")
+        .with("app/vars/main.yml", "b: {name: var}");
+    let weak_vars = ["a", "b", "c", "d"].into_iter().map(|name| (name, Map::new().with("name", "weak"))).collect();
+    let facts = facts(project.run(RunOptions { weak_vars, ..RunOptions::default() }));
+    assert_eq!(facts, r#"{"seen":"weak var default weak"}"#);
 }
 
 #[test]
