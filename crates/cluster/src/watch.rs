@@ -16,8 +16,6 @@ use crate::{Client, Error, Key, MAX_RESPONSE_BYTES, Query, Result};
 const METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
 const METADATA_LIST: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 const PAGE_SIZE: usize = 500;
-/// The server sends a bookmark every minute, so a longer silence may be a dead connection.
-const SILENCE: Duration = Duration::from_secs(75);
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 
@@ -179,8 +177,8 @@ impl Watcher {
         let mut body = self.client.open(|| request.build()).await?.into_body();
         report(Step::Connected);
         let mut partial = Vec::new();
-        while let Ok(chunk) = timeout(SILENCE, self.client.next_chunk(&mut body)).await {
-            let Some(chunk) = chunk? else { break };
+        while let Ok(chunk) = timeout(self.client.longest_silence(), self.client.next_chunk(&mut body)).await {
+            let Some(chunk) = chunk? else { return Ok(()) };
             for piece in chunk.split_inclusive(|byte| *byte == b'\n') {
                 match (piece.ends_with(b"\n"), partial.is_empty()) {
                     (true, true) => self.event(piece, report)?,
@@ -190,6 +188,7 @@ impl Watcher {
                 }
             }
         }
+        self.client.drop_idle_connections();
         Ok(())
     }
 

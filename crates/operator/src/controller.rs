@@ -42,7 +42,7 @@ impl Keyed for Id {
 
 pub(crate) struct Controller {
     pub(crate) gvk: Gvk,
-    /// As controller-runtime would have it.
+    /// As controller-runtime would have it, with the group in front where two kinds have one name.
     pub(crate) name: String,
     pub(crate) metrics: Arc<WatchMetrics>,
     pub(crate) dirs: Arc<WorkDirs>,
@@ -77,11 +77,13 @@ enum Link {
 }
 
 impl Controller {
-    pub(crate) fn new(shared: &Shared, program: Arc<Program>) -> Arc<Self> {
+    pub(crate) fn new(shared: &Shared, program: Arc<Program>, others: &[Arc<Self>]) -> Arc<Self> {
         let gvk = program.watch.gvk.clone();
+        let usual = format!("{}-{}-controller", gvk.kind, gvk.version).to_lowercase();
+        let is_taken = others.iter().any(|other| other.name == usual);
         let limit = program.max_concurrent_reconciles.or(shared.options.max_concurrent_reconciles);
         Arc::new(Self {
-            name: format!("{}-{}-controller", gvk.kind, gvk.version).to_lowercase(),
+            name: if is_taken { format!("{}-{usual}", gvk.group) } else { usual },
             metrics: Arc::default(),
             dirs: Arc::new(WorkDirs::new(&shared.work_root, &gvk)),
             retries: Mutex::default(),

@@ -202,7 +202,9 @@ impl Hooks for RunHooks {
     }
 
     fn child_env(&self) -> Result<Vec<(String, String)>, engine::Failure> {
-        let file = self.session.kubeconfig().map_err(|error| engine::Failure::new(error.to_string()))?;
+        let secrets = self.journal.secrets.clone();
+        let file = self.session.kubeconfig_noting(move |object| secrets.add_object(object));
+        let file = file.map_err(|error| engine::Failure::new(error.to_string()))?;
         Ok(["KUBECONFIG", "K8S_AUTH_KUBECONFIG"].map(|name| (name.to_owned(), file.display().to_string())).into())
     }
 }

@@ -95,7 +95,8 @@ impl Shared {
         for program in &project.programs {
             let known = controllers.iter().position(|controller| controller.gvk == program.watch.gvk);
             let index = known.unwrap_or_else(|| {
-                controllers.push(Controller::new(self, program.clone()));
+                let new = Controller::new(self, program.clone(), &controllers);
+                controllers.push(new);
                 controllers.len() - 1
             });
             if self.leading.load(Relaxed) {

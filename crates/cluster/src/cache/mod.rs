@@ -8,6 +8,7 @@ mod entry;
 mod followers;
 mod hold;
 mod lists;
+mod own_writes;
 mod owner;
 mod reads;
 mod scope;
@@ -25,6 +26,7 @@ use std::time::{Duration, Instant};
 use parking_lot::RwLock;
 
 use self::entry::{Claim, Drift};
+pub(crate) use self::own_writes::OwnWrite;
 pub use self::owner::Owner;
 pub(crate) use self::reads::{Answer, Intent, Run};
 use self::scope::ScopeState;

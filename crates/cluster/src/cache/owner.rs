@@ -12,6 +12,7 @@ use super::body::Body;
 use super::entry::{Claim, remember};
 use super::followers::News;
 use super::hold::Hold;
+use super::own_writes::{OwnWrite, OwnWrites};
 use super::scope::ScopeState;
 use super::trigger::changed_field;
 use super::{Cause, Event, Run, Trigger, next_id};
@@ -39,11 +40,12 @@ struct Inner {
     trusted: bool,
     /// Digests of the requests that would leave this version as it is.
     harmless: Vec<u64>,
-    written: u64,
+    deleting: bool,
+    own_writes: OwnWrites,
     seen: Seen,
     epoch: u32,
     gone: bool,
-    edited: Instant,
+    triggered: Instant,
     holds: HashMap<u64, Held>,
     /// The kinds that its runs have read for their own sake, rather than to write them.
     looks_at: Vec<u64>,
@@ -105,15 +107,16 @@ impl Owner {
     }
 
     /// PUTs the status that `change` makes from the outline, if it makes one. After a conflict it is asked again.
-    pub fn update_status(&self, mut change: impl FnMut(&Value) -> Option<Value>) -> Result<bool> {
+    /// Returns the version that has the status as wanted.
+    pub fn update_status(&self, mut change: impl FnMut(&Value) -> Option<Value>) -> Result<u64> {
         self.0.update("status", |object| {
             Ok(change(&outline(object)?).map(|status| object.with("status", Some(&value::json::to_string(&status)))))
         })
     }
 
     /// PUTs the object if `change` alters its finalizers. After a conflict it is asked again.
-    pub fn update_finalizers(&self, mut change: impl FnMut(&mut Vec<String>)) -> Result<bool> {
-        self.0.update("", |object| {
+    pub fn update_finalizers(&self, mut change: impl FnMut(&mut Vec<String>)) -> Result<()> {
+        let updated = self.0.update("", |object| {
             let metadata = object.get("metadata");
             let before: Vec<String> =
                 metadata.get("finalizers").elements().into_iter().map(|name| name.text().into()).collect();
@@ -123,7 +126,8 @@ impl Owner {
                 let finalizers = value::json::to_string(&Value::from(after));
                 object.with("metadata", Some(&metadata.with("finalizers", Some(&finalizers))))
             }))
-        })
+        });
+        updated.map(drop)
     }
 
     /// For one run. When it is dropped, whatever earlier runs touched and this one did not is forgotten.
@@ -158,11 +162,12 @@ impl OwnerState {
             version: meta.version,
             trusted: true,
             harmless: Vec::new(),
-            written: 0,
+            deleting: meta.deleting,
+            own_writes: OwnWrites::default(),
             seen: Seen::of(meta),
             epoch,
             gone: false,
-            edited: Instant::now(),
+            triggered: Instant::now(),
             holds: HashMap::new(),
             looks_at: Vec::new(),
         };
@@ -183,9 +188,13 @@ impl OwnerState {
         self.inner.lock().epoch
     }
 
-    /// When we heard of its last edit.
-    pub(super) fn edited(&self) -> Instant {
-        self.inner.lock().edited
+    /// When another writer last gave it a reason to run.
+    pub(super) fn triggered(&self) -> Instant {
+        self.inner.lock().triggered
+    }
+
+    pub(super) fn is_deleting(&self) -> bool {
+        self.inner.lock().deleting
     }
 
     pub(super) fn is_at(&self, at: At<'_>) -> bool {
@@ -199,9 +208,15 @@ impl OwnerState {
     }
 
     pub(super) fn run(&self, trigger: Trigger) {
-        if !self.inner.lock().gone {
-            (self.scope.report)(Event::Run(self.key().clone(), trigger));
+        let mut inner = self.inner.lock();
+        if inner.gone {
+            return;
         }
+        if !trigger.own {
+            inner.triggered = Instant::now();
+        }
+        drop(inner);
+        (self.scope.report)(Event::Run(self.key().clone(), trigger));
     }
 
     pub(super) fn wake(&self, resource: &Arc<Resource>, news: &News) {
@@ -227,20 +242,38 @@ impl OwnerState {
             (options.watch_labels && now.labels != before.labels).then_some(Cause::Labels)
         };
         if cause.is_some() {
-            inner.edited = Instant::now();
+            inner.triggered = Instant::now();
         }
-        let (former, own) = (inner.body.clone(), inner.written == now.version);
-        inner.store(&self.scope, object.0, meta.version);
+        let former = inner.body.clone();
+        inner.store(&self.scope, object.0, meta);
         drop(inner);
         let Some(cause) = cause else { return (self.scope.report)(Event::Updated(self.key().clone())) };
         let versions = former.value_once().ok().zip(object.parse().ok()).filter(|_| cause != Cause::Deleting);
         let field = versions.and_then(|(before, after)| changed_field(&before, &after));
         let writer = meta.other_writer().filter(|_| cause != Cause::Deleting);
-        self.run(Trigger { cause, object: None, field, writer, own });
+        let trigger = Trigger { field, writer, ..Trigger::new(cause) };
+        let attributed = self.inner.lock().own_writes.attribute(now.version, trigger);
+        attributed.into_iter().for_each(|trigger| self.run(trigger));
+    }
+
+    /// Call this before a write to the resource goes out.
+    pub(super) fn begin_write(self: &Arc<Self>) -> OwnWrite {
+        let mut inner = self.inner.lock();
+        inner.own_writes.begin();
+        OwnWrite::new(self.clone(), inner.version)
+    }
+
+    pub(super) fn end_write(&self, made: Option<u64>) {
+        let mut inner = self.inner.lock();
+        // The write that takes off the last finalizer deletes the resource, and its answer does not say so.
+        inner.trusted &= !inner.deleting;
+        let attributed = inner.own_writes.end(made);
+        drop(inner);
+        attributed.into_iter().for_each(|trigger| self.run(trigger));
     }
 
     /// Takes in the answer to a read or write of the resource itself. False if that shows it to be ours no longer.
-    pub(super) fn answered(&self, answer: &Result<String>, written: bool) -> bool {
+    pub(super) fn answered(&self, answer: &Result<String>) -> bool {
         let meta = answer.as_ref().ok().map(|answer| (answer, Meta::of(Json(answer))));
         let ours = meta.filter(|(_, meta)| meta.uid == *self.identity.uid && self.scope.selector.may_match(meta));
         let mut inner = self.inner.lock();
@@ -248,10 +281,7 @@ impl OwnerState {
             inner.trusted = false;
             return false;
         };
-        if written && meta.version > inner.version {
-            inner.written = meta.version;
-        }
-        inner.store(&self.scope, answer, meta.version);
+        inner.store(&self.scope, answer, &meta);
         inner.trusted = true;
         true
     }
@@ -286,7 +316,7 @@ impl OwnerState {
             return Err(Error::Gone);
         }
         let answer = runtime().block_on(self.client().call(&Request::get(self.identity.object.at().url()?)));
-        match (self.answered(&answer, false), answer) {
+        match (self.answered(&answer), answer) {
             (true, _) => Ok(self.inner.lock().body.clone()),
             (false, Err(error)) if !error.is_not_found() => Err(error),
             (false, _) => Err(Error::Gone),
@@ -297,18 +327,19 @@ impl OwnerState {
         self: &Arc<Self>,
         subresource: &str,
         mut change: impl FnMut(Json<'_>) -> Result<Option<String>>,
-    ) -> Result<bool> {
+    ) -> Result<u64> {
         let at = self.identity.object.at().sub(subresource);
         let url = at.url()?.param("fieldManager", FIELD_MANAGER);
         let mut conflicts = 0;
         loop {
-            let Some(changed) = change(Json(&self.newest()?.text()?))? else { return Ok(false) };
+            let object = self.newest()?.text()?;
+            let Some(changed) = change(Json(&object))? else { return Ok(Meta::of(Json(&object)).version) };
             let request = Request::new(Method::PUT, url.clone()).body(changed);
             match self.write_itself(at, || runtime().block_on(self.client().call(&request))) {
                 Err(error) if error.is_conflict() && conflicts < MAX_CONFLICTS => conflicts += 1,
                 // It may be the status subresource that is missing, and not the object.
                 Err(error) if error.is_not_found() => return self.newest().and(Err(error)),
-                answer => return answer.map(|_| true),
+                answer => return answer.map(|answer| Meta::of(Json(&answer)).version),
             }
         }
     }
@@ -342,7 +373,7 @@ impl OwnerState {
     pub(super) fn finish_run(&self, run: u64) {
         let mut inner = self.inner.lock();
         // A finalizer touches little, and what the runs before it left behind is still to be told.
-        let (gone, deleting) = (inner.gone, inner.seen.deleting);
+        let (gone, deleting) = (inner.gone, inner.deleting);
         let unused: Vec<_> =
             inner.holds.extract_if(|_, held| gone || (held.run < run && !(deleting && held.outlives))).collect();
         drop(inner);
@@ -363,9 +394,9 @@ impl OwnerState {
 }
 
 impl Inner {
-    fn store(&mut self, scope: &ScopeState, object: &str, version: u64) {
-        if version > self.version || version == 0 {
-            (self.body, self.version) = (scope.packer.pack(object), version);
+    fn store(&mut self, scope: &ScopeState, object: &str, meta: &Meta<'_>) {
+        if meta.version > self.version || meta.version == 0 {
+            (self.body, self.version, self.deleting) = (scope.packer.pack(object), meta.version, meta.deleting);
             self.harmless.clear();
         }
     }

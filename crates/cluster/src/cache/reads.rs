@@ -12,14 +12,14 @@ use super::entry::Claim;
 use super::followers::{News, Visitor};
 use super::hold::Hold;
 use super::lists::{self, list_id, member_id};
-use super::next_id;
 use super::owner::OwnerState;
 use super::table::{Effect, Effects, Phase, State, Table};
+use super::{OwnWrite, next_id};
 use crate::ownership::{Identity, Link};
 use crate::raw::{Json, Meta, digest};
 use crate::session::list_items;
 use crate::task::Cancel;
-use crate::{At, Key, Query, Resource, Result};
+use crate::{At, Key, Query, Resource, Result, Route};
 
 /// A list from before its watch began might have missed a change, and would cost a second run.
 const WATCH_START: Duration = Duration::from_secs(2);
@@ -30,6 +30,8 @@ const POPULAR: u32 = 8;
 pub(crate) struct Run {
     pub(super) owner: Arc<OwnerState>,
     number: u64,
+    /// A finalizer's run may be the last, so no late event could make up for a stale answer.
+    finalizing: bool,
     /// Set once the run may have changed the cluster in a way that we did not see.
     pub(super) in_the_dark: AtomicBool,
     pub(super) last_read: Mutex<Option<LastRead>>,
@@ -75,7 +77,16 @@ pub(super) fn object_id(at: At<'_>) -> u64 {
 
 impl Run {
     pub(super) fn new(owner: Arc<OwnerState>) -> Self {
-        Self { owner, number: next_id(), in_the_dark: AtomicBool::new(false), last_read: Mutex::new(None) }
+        let (number, finalizing) = (next_id(), owner.is_deleting());
+        Self { owner, number, finalizing, in_the_dark: AtomicBool::new(false), last_read: Mutex::new(None) }
+    }
+
+    pub(crate) fn is_in_the_dark(&self) -> bool {
+        self.in_the_dark.load(Ordering::SeqCst)
+    }
+
+    fn may_recall(&self) -> bool {
+        !self.finalizing && !self.is_in_the_dark()
     }
 
     pub(crate) fn identity(&self) -> &Identity {
@@ -98,7 +109,7 @@ impl Run {
 
     /// The object, if it is current as far as a healthy watch knows, and a late event would start another run.
     pub(super) fn recall(&self, at: At<'_>, id: u64, intent: Intent) -> Option<(Arc<Body>, u64)> {
-        let may_recall = !at.live && !self.in_the_dark.load(Ordering::SeqCst);
+        let may_recall = !at.live && self.may_recall();
         if intent == Intent::Edit && self.owner.is_at(at) {
             return self.owner.recall().filter(|_| may_recall);
         }
@@ -125,7 +136,7 @@ impl Run {
     pub(crate) fn seems_absent(&self, at: At<'_>) -> bool {
         let table = self.table(at.resource, at.namespace);
         let key = Key::new(at.namespace, at.name);
-        !self.in_the_dark.load(Ordering::SeqCst)
+        self.may_recall()
             && table.with(|state, _| {
                 state.phase == Phase::Live
                     && !state.names.contains(&member_id(at.namespace, at.name))
@@ -142,7 +153,7 @@ impl Run {
     ) -> Result<(String, u64)> {
         if intent == Intent::Edit && self.owner.is_at(at) {
             let answer = send();
-            self.owner.answered(&answer, false);
+            self.owner.answered(&answer);
             let version = answer.as_ref().map_or(0, |answer| Meta::of(Json(answer)).version);
             return answer.map(|answer| (answer, version));
         }
@@ -199,13 +210,13 @@ impl Run {
         let (id, began) = (list_id(query), Instant::now());
         self.owner.hold(id, self.number, || Hold::list(&table, query, self.owner.id));
 
-        // That nothing matches must have been confirmed since the edit that this run acts on.
-        let (edited, may_recall) = (self.owner.edited(), !query.live && !self.in_the_dark.load(Ordering::SeqCst));
+        // That nothing matches must have been confirmed since the change that this run acts on.
+        let (triggered, may_recall) = (self.owner.triggered(), !query.live && self.may_recall());
         let recall = || {
             table.with(|state, effects| {
                 let watched = may_recall && state.phase == Phase::Live;
                 let will_do = |answer: &lists::Answer| {
-                    answer.asked > began || (watched && !answer.stale && (!answer.empty || answer.asked > edited))
+                    answer.asked > began || (watched && !answer.stale && (!answer.empty || answer.asked > triggered))
                 };
                 state.lists.follow(id, self.visitor(), will_do, effects)
             })
@@ -247,6 +258,14 @@ impl Run {
         self.in_the_dark.store(true, Ordering::SeqCst);
         self.last_read.lock().take();
         self.owner.distrust();
+    }
+
+    /// A child process is about to write here. `None` unless that is the run's own resource.
+    pub(crate) fn child_writes(&self, route: &Route) -> Option<OwnWrite> {
+        let own = self.identity().object.at();
+        let is_own = (&*route.namespace, &*route.name) == (own.namespace, own.name)
+            && (&route.api_version, &route.plural) == (&own.resource.api_version, &own.resource.plural);
+        is_own.then(|| self.owner.begin_write())
     }
 
     /// A child process has read this object by name.

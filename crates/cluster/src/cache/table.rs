@@ -22,6 +22,7 @@ use crate::watch::{Change, Step, Watcher};
 use crate::{Client, Key, Resource, Result, runtime};
 
 const REVIEW_AGAIN: Duration = Duration::from_secs(2);
+const NO_RIGHT: &str = "it needs the list and watch rights. Reads go to the server, and drift waits for the next run";
 
 pub(super) struct Table {
     pub(super) resource: Arc<Resource>,
@@ -263,13 +264,14 @@ impl Table {
     }
 
     fn stop(self: &Arc<Self>, phase: Phase, why: &str) {
-        self.with(|state, effects| {
-            (state.phase, state.health) = (phase, Health::default());
+        let before = self.with(|state, effects| {
+            state.health = Health::default();
             state.objects.retain(|_, entry| entry.is_wanted());
             state.tell_subscribers(effects);
+            std::mem::replace(&mut state.phase, phase)
         });
         self.phase_changed.notify_waiters();
-        if let Some(shared) = self.shared.upgrade() {
+        if let Some(shared) = self.shared.upgrade().filter(|_| !matches!(before, Phase::Refused(_))) {
             shared.notify(true, format!("{} is off: {why}", self.name()));
         }
     }
@@ -282,13 +284,21 @@ impl Table {
 async fn watch(table: Weak<Table>, client: Client, resource: Arc<Resource>, namespace: String) {
     let tell = |step: Step<'_>| table.upgrade().map(|table| table.step(step));
     let stop = |phase, why| table.upgrade().into_iter().for_each(|table| table.stop(phase, why));
+    // When a right that we have had is asked for again. A server that has just started refuses everyone for a moment.
+    let mut regain_in = None;
     loop {
         let watcher = match client.may_watch(&resource, &namespace).await {
-            Ok(true) => Watcher::metadata(&client, resource.all(&namespace)),
+            Ok(true) => {
+                regain_in = Some(REVIEW_AGAIN);
+                Watcher::metadata(&client, resource.all(&namespace))
+            }
             Ok(false) => {
-                let why =
-                    "it needs the list and watch rights. Reads go to the server, and drift waits for the next run";
-                return stop(Phase::Refused(Instant::now()), why);
+                stop(Phase::Refused(Instant::now()), NO_RIGHT);
+                let Some(pause) = regain_in else { return };
+                regain_in = Some(REFUSAL_LASTS.min(pause * 2));
+                tokio::time::sleep(pause).await;
+                client.forget_rights().await;
+                continue;
             }
             Err(error) => Err(error),
         };

@@ -12,7 +12,7 @@ use super::reads::{Answer, Intent, LastRead, Run, object_id};
 use super::table::{Effects, State, Table};
 use crate::client::FIELD_MANAGER;
 use crate::raw::{Json, Meta, digest};
-use crate::{At, Key, Patch, Result};
+use crate::{At, Error, Key, Patch, Result};
 
 /// How long a live read speaks for the write that follows it.
 const READ_LASTS: Duration = Duration::from_secs(1);
@@ -88,6 +88,11 @@ impl Run {
     pub(crate) fn write(&self, write: Write<'_>, send: impl FnOnce() -> Result<String>) -> Result<Answer> {
         let (at, id) = (write.at, object_id(write.at));
         let basis = self.basis(write, id);
+        let is_successor = |basis: &LastRead| basis.value["metadata"]["uid"].as_str() != Some(&*self.identity().uid);
+        // The status of a new resource with the same name is not this run's to tell.
+        if at.subresource == "status" && self.owner.is_at(at) && basis.as_ref().is_some_and(is_successor) {
+            return Err(Error::Gone);
+        }
         if let Some(basis) = basis.as_ref().filter(|basis| self.is_harmless(write, id, basis.version)) {
             return Ok(Answer::remembered(basis.value.clone()));
         }
@@ -232,11 +237,13 @@ impl Run {
 
 impl OwnerState {
     /// Its kind has a table too, if runs have read others of that kind.
-    pub(super) fn write_itself(&self, at: At<'_>, send: impl FnOnce() -> Result<String>) -> Result<String> {
+    pub(super) fn write_itself(self: &Arc<Self>, at: At<'_>, send: impl FnOnce() -> Result<String>) -> Result<String> {
         let table = self.scope.shared.existing_table(at.resource, at.namespace);
         table.iter().for_each(|table| table.with(|state, _| state.authors.begin(self.id)));
+        let write = self.begin_write();
         let answer = send();
-        self.answered(&answer, true);
+        self.answered(&answer);
+        write.answered(answer.as_deref().unwrap_or_default());
         if let Some(table) = table {
             table.with(|state, effects| {
                 state.objects.get_mut(self.key()).into_iter().for_each(|entry| entry.distrust());

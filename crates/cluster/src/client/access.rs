@@ -31,7 +31,7 @@ impl Client {
 
     /// For when the server has refused what it once allowed.
     pub(crate) async fn forget_rights(&self) {
-        self.shared.rights.lock().await.retain(|_, refused| refused.is_some());
+        self.shared.rights.lock().await.clear();
     }
 
     async fn review(&self, verb: &str, resource: &Resource, namespace: &str) -> Result<bool> {

@@ -44,7 +44,8 @@ pub struct Client {
 }
 
 struct Shared {
-    http: kube::Client,
+    config: kube::Config,
+    http: Mutex<kube::Client>,
     server: String,
     timeout: Duration,
     fence: Fence,
@@ -109,10 +110,11 @@ impl Client {
         let server = config.cluster_url.to_string().trim_end_matches('/').to_owned();
         install_tls_provider();
         let _runtime = runtime().enter();
-        let http = kube::Client::try_from(config)
+        let http = kube::Client::try_from(config.clone())
             .map_err(|error| Error::Config(format!("cannot use the credentials for {server}: {error}")))?;
         let shared = Shared {
-            http,
+            config,
+            http: Mutex::new(http),
             server,
             timeout: connection.timeout()?,
             fence: Fence::default(),
@@ -130,7 +132,7 @@ impl Client {
 
     /// The namespace of the kubeconfig's context or of the Pod. No call falls back on it.
     pub fn default_namespace(&self) -> &str {
-        self.shared.http.default_namespace()
+        &self.shared.config.default_namespace
     }
 
     pub fn fence(&self) -> &Fence {
@@ -151,7 +153,7 @@ impl Client {
 
     /// For protocols that we have no call for. It passes the fence and the counters.
     pub fn kube(&self) -> kube::Client {
-        self.shared.http.clone()
+        self.shared.http.lock().clone()
     }
 
     pub fn request_counts(&self) -> Vec<RequestCount> {
@@ -178,7 +180,7 @@ impl Client {
         }
         request.headers_mut().entry(USER_AGENT).or_insert(HeaderValue::from_static(AGENT));
         let method = ["GET", "POST", "PUT", "PATCH", "DELETE"].into_iter().find(|name| request.method() == *name);
-        let response = self.shared.http.send(request.map(Body::from)).await;
+        let response = self.kube().send(request.map(Body::from)).await;
         let code = response.as_ref().map_or(0, |response| response.status().as_u16());
         *self.shared.counts.lock().entry((method.unwrap_or("OTHER"), code)).or_default() += 1;
         response.map_err(|error| self.unreachable(&error))
@@ -195,7 +197,7 @@ impl Client {
             String::from_utf8(self.collect(body).await?).map_err(|error| Error::Malformed(error.to_string()))
         };
         match self.time_limit {
-            Some(limit) => tokio::time::timeout(limit, exchange).await.map_err(|_| Error::Timeout(limit))?,
+            Some(limit) => tokio::time::timeout(limit, exchange).await.map_err(|_| self.timed_out(limit))?,
             None => exchange.await,
         }
     }
@@ -246,7 +248,24 @@ impl Client {
     }
 
     async fn in_time<T>(&self, work: impl Future<Output = T>) -> Result<T> {
-        tokio::time::timeout(self.shared.timeout, work).await.map_err(|_| Error::Timeout(self.shared.timeout))
+        tokio::time::timeout(self.shared.timeout, work).await.map_err(|_| self.timed_out(self.shared.timeout))
+    }
+
+    fn timed_out(&self, limit: Duration) -> Error {
+        self.drop_idle_connections();
+        Error::Timeout(limit)
+    }
+
+    /// Where one connection has died without a word, the others are likely to have too. Those in use carry on.
+    pub(crate) fn drop_idle_connections(&self) {
+        if let Ok(fresh) = kube::Client::try_from(self.shared.config.clone()) {
+            *self.shared.http.lock() = fresh;
+        }
+    }
+
+    /// How long a watch may be silent: 70 s by default, as the server sends a bookmark every minute.
+    pub(crate) fn longest_silence(&self) -> Duration {
+        self.shared.timeout.saturating_mul(7) / 4
     }
 }
 

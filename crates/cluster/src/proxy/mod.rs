@@ -20,7 +20,7 @@ use http::{Method, StatusCode};
 use http_body_util::{BodyExt, BodyStream, StreamBody};
 use parking_lot::Mutex;
 use tempfile::NamedTempFile;
-use value::value;
+use value::{Value, value};
 
 pub use self::relay::Relayed;
 use crate::cache::Run;
@@ -29,7 +29,7 @@ use crate::ownership::{Identity, Stamp};
 use crate::raw::{Json, digest};
 use crate::serve::{self, Request, Response, Server, refuse};
 use crate::task::Cancel;
-use crate::{Client, Error, Resource, Result, Route};
+use crate::{Client, Error, MAX_RESPONSE_BYTES, Resource, Result, Route};
 
 /// By the digest of their token.
 static GRANTS: LazyLock<Mutex<HashMap<u64, (String, Arc<Grant>, Cancel)>>> = LazyLock::new(Mutex::default);
@@ -40,6 +40,7 @@ pub(crate) struct Grant {
     pub(crate) owner: Option<Identity>,
     pub(crate) run: Option<Weak<Run>>,
     pub(crate) read_only: bool,
+    pub(crate) secrets: Box<dyn Fn(&Value) + Send + Sync>,
 }
 
 /// A token and its kubeconfig. Dropping it revokes the one, deletes the other and ends the requests under way.
@@ -139,26 +140,50 @@ impl Grant {
         if let Some(resource) = resource.as_ref().filter(|_| relayed.request.method() == Method::POST) {
             self.add_owner(&mut relayed.request, resource, &route.namespace)?;
         }
-        let reads_one =
-            !writes && !route.name.is_empty() && !relayed.request.uri().query().unwrap_or("").contains("watch=");
-        if reads_one {
+        let reads = !writes && !relayed.request.uri().query().unwrap_or("").contains("watch=");
+        let read_by_name = resource.as_ref().filter(|_| reads && !route.name.is_empty());
+        let gets_secrets = (reads || writes) && route.api_version == "v1" && route.plural == "secrets";
+        let own_write = self.run().filter(|_| writes).and_then(|run| run.child_writes(&route));
+        let inspects = read_by_name.is_some() || gets_secrets || own_write.is_some();
+        if inspects {
             relayed.request.headers_mut().remove(ACCEPT_ENCODING);
         }
         let response = relayed.send(&self.client, ended).await;
-        let run = self.run.as_ref().and_then(Weak::upgrade);
         if writes {
-            run.iter().for_each(|run| run.lose_track());
+            self.run().iter().for_each(|run| run.lose_track());
             resource.iter().for_each(|resource| self.client.note_write(resource, &route.name, true));
         }
-        match (response?, resource, run) {
-            (response, Some(resource), Some(run)) if reads_one && response.status().is_success() => {
-                let (head, body) = response.into_parts();
-                let body = body.collect().await.map_err(|error| self.client.unreachable(&*error))?.to_bytes();
-                run.child_saw(&resource, &String::from_utf8_lossy(&body));
-                Ok(Response::from_parts(head, serve::full(body)))
-            }
-            (response, ..) => Ok(response),
+        let response = response?;
+        if !inspects || !response.status().is_success() {
+            return Ok(response);
         }
+
+        let (head, body) = response.into_parts();
+        let body = self.read_whole(body).await?;
+        let answer = str::from_utf8(&body).unwrap_or_default();
+        own_write.into_iter().for_each(|write| write.answered(answer));
+        if let Some((resource, run)) = read_by_name.zip(self.run()) {
+            run.child_saw(resource, answer);
+        }
+        if gets_secrets && let Ok(secrets) = Json(answer).parse() {
+            (self.secrets)(&secrets);
+        }
+        Ok(Response::from_parts(head, serve::full(body)))
+    }
+
+    async fn read_whole(&self, mut body: serve::Body) -> Result<Vec<u8>> {
+        let mut whole = Vec::new();
+        while let Some(frame) = body.frame().await {
+            whole.extend(frame.map_err(|error| self.client.unreachable(&*error))?.into_data().unwrap_or_default());
+            if whole.len() > MAX_RESPONSE_BYTES {
+                return Err(Error::TooLarge);
+            }
+        }
+        Ok(whole)
+    }
+
+    fn run(&self) -> Option<Arc<Run>> {
+        self.run.as_ref()?.upgrade()
     }
 
     async fn resource(&self, route: &Route) -> Result<Option<Arc<Resource>>> {
@@ -180,7 +205,7 @@ impl Grant {
         *request.body_mut() = body
             .ok_or_else(|| Error::Invalid("the object must be JSON or protobuf, for its owner to be added".into()))?
             .into();
-        if let Some(run) = self.run.as_ref().and_then(Weak::upgrade) {
+        if let Some(run) = self.run() {
             run.child_creates(resource, namespace, stamp.link());
         }
         Ok(())

@@ -164,6 +164,11 @@ impl Session {
 
     /// A kubeconfig for child processes, good until the session is dropped. What they create gets the owner.
     pub fn kubeconfig(&self) -> Result<PathBuf> {
+        self.kubeconfig_noting(|_| {})
+    }
+
+    /// The same, with a callback for each Secret or list of Secrets that a child is about to get. The first one holds.
+    pub fn kubeconfig_noting(&self, secrets: impl Fn(&Value) + Send + Sync + 'static) -> Result<PathBuf> {
         let mut pass = self.pass.lock();
         let pass = match &mut *pass {
             Some(pass) => pass,
@@ -172,6 +177,7 @@ impl Session {
                 owner: self.owner.clone(),
                 run: self.run.as_ref().map(Arc::downgrade),
                 read_only: self.plan.is_some(),
+                secrets: Box::new(secrets),
             })?),
         };
         Ok(pass.kubeconfig().to_owned())
@@ -193,9 +199,9 @@ impl Session {
         std::mem::take(&mut self.record.lock().warnings)
     }
 
-    /// How many writes have changed something, or may have.
-    pub fn writes(&self) -> usize {
-        self.record.lock().writes
+    /// Whether it or one of its child processes has changed something, or may have.
+    pub fn wrote(&self) -> bool {
+        self.record.lock().wrote || self.run.as_ref().is_some_and(|run| run.is_in_the_dark())
     }
 
     /// In order, the objects that were written or found as wanted, and not deleted since. The run's own resource is not

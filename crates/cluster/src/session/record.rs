@@ -36,7 +36,7 @@ impl fmt::Display for Call {
 pub(super) struct Record {
     pub(super) calls: Vec<Call>,
     pub(super) warnings: Vec<String>,
-    pub(super) writes: usize,
+    pub(super) wrote: bool,
     /// Each object as it was applied (true) or deleted.
     pub(super) presence: Vec<(ObjectRef, bool)>,
 }
@@ -51,7 +51,7 @@ impl Record {
         duration: Duration,
     ) {
         let (remembered, changed) = outcome.unwrap_or_default();
-        self.writes += usize::from(changed);
+        self.wrote |= changed;
         if self.calls.len() < MAX_UNTAKEN {
             let code = outcome.map_or_else(|error| error.code().unwrap_or(0), |_| 200);
             let (object, subresource) = (at.to_ref(), at.subresource.into());

@@ -76,3 +76,12 @@ fn a_plans_children_may_only_read() {
     assert!(run(&rig, &kubeconfig, "create configmap new").unwrap_err().contains("a plan changes nothing"));
     assert_eq!(run(&rig, &kubeconfig, "get configmaps -o name").unwrap(), "");
 }
+
+#[test]
+fn a_childs_edit_of_the_resource_is_the_runs_own() {
+    let rig = rig();
+    let session = rig.widget("one").session();
+    let patch = rig.sandbox.expand(r#"patch widgets.$GROUP one --type=merge -p {"spec":{"size":1}}"#);
+    run(&rig, &session.kubeconfig().unwrap(), &patch).unwrap();
+    assert!(rig.trigger().own && session.wrote());
+}

@@ -1,7 +1,7 @@
 //! Finding kinds, those that come late included.
 
 use cluster::{Client, Error};
-use testbed::shared;
+use testbed::{Options, Plane, condition, shared};
 
 use crate::rig::{NO_CALL, rig, yaml};
 
@@ -39,4 +39,24 @@ fn a_kind_can_be_used_right_after_the_run_has_defined_it() {
     ];
     rig.run(&rig.widget("one"), &objects.map(|object| yaml(&rig.sandbox.expand(object))));
     assert_eq!(rig.sandbox.list("new.$GROUP/v1/Gadget").len(), 1);
+}
+
+#[test]
+fn a_group_whose_server_is_down_hides_no_other_and_is_found_once_it_is_back() {
+    // Such a group troubles every client of the plane.
+    let plane = Plane::start(Options::default()).unwrap();
+    let sandbox = plane.sandbox();
+    sandbox.apply(
+        "{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1.$GROUP}, spec: {group: $GROUP,
+          version: v1, groupPriorityMinimum: 1, versionPriority: 1, service: {name: none, namespace: $NAMESPACE}}}",
+    );
+    let (kind, name) = ("apiregistration.k8s.io/v1/APIService", sandbox.expand("v1.$GROUP"));
+    sandbox.wait(kind, &name, |service| condition(service, "Available")["status"] == "False");
+    let (client, api_version) = (Client::from_kubeconfig(plane.kubeconfig()).unwrap(), sandbox.expand("$GROUP/v1"));
+    assert!(client.resource("apps/v1", "Deployment").is_ok());
+    assert!(matches!(client.resource(&api_version, "Gadget"), Err(Error::UnknownKind { .. })));
+
+    sandbox.delete(kind, &name);
+    sandbox.crd("Gadget");
+    assert!(client.resource(&api_version, "Gadget").is_ok());
 }

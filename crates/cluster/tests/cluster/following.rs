@@ -163,3 +163,16 @@ fn a_subscriber_hears_of_each_change_and_reads_from_memory_between_them() {
         assert_eq!(rig.cost(|| subscription.get(&object)), NO_CALL);
     }
 }
+
+#[test]
+fn an_empty_list_is_confirmed_after_any_other_change_that_starts_a_run() {
+    let (rig, owner) = watching();
+    rig.run(&owner, &[crate::rig::deployment()]);
+    rig.await_watch("deployments");
+    names(&rig, &owner, "color=red");
+    rig.proxy.hold_events("configmaps");
+    rig.paint("rose", "red");
+    rig.sandbox.delete("Deployment", "web");
+    assert_eq!(rig.trigger().cause, Cause::DependentDeleted);
+    assert_eq!(names(&rig, &owner, "color=red"), ["rose"]);
+}

@@ -110,3 +110,44 @@ fn nothing_is_recalled_while_the_server_is_down_and_drift_is_found_afterwards() 
     eventually("both watches to work", || rig.cache.broken_watches(Duration::ZERO).is_empty());
     rig.widget("two");
 }
+
+#[test]
+fn a_finalizer_acts_on_nothing_remembered() {
+    let rig = following();
+    let owner = rig.settled();
+    let kind = rig.kind("ConfigMap");
+    let count = || owner.session().list(kind.all(rig.namespace())).unwrap().len();
+    owner.update_finalizers(|names| names.push("example.com/wait".into())).unwrap();
+    assert_eq!(count(), 1);
+    rig.proxy.hold_events("configmaps");
+    rig.paint("late", "red");
+    rig.sandbox.delete("Widget", "one");
+    assert_eq!(rig.trigger().cause, Cause::Deleting);
+    assert_eq!(count(), 2);
+}
+
+#[test]
+fn a_watch_that_loses_its_right_for_a_while_comes_back_by_itself() {
+    let sandbox = shared().sandbox();
+    let user = sandbox.user_with(
+        "[{apiGroups: [$GROUP], resources: [widgets], verbs: [get, list, watch]},
+          {apiGroups: [''], resources: [configmaps], verbs: [get, create]}]",
+    );
+    let namespace = sandbox.namespace.clone();
+    let watching = json!([{"apiGroups": [""], "resources": ["configmaps"], "verbs": ["list", "watch"]}]);
+    let grant = || shared().grant(&user, Some(&namespace), &watching).unwrap();
+    grant();
+    let rig = Rig::start(sandbox, user.clone(), vec![namespace.clone()], ScopeOptions::default());
+    rig.settled();
+
+    let role = rig.sandbox.list("Role").into_iter().find(|role| role["rules"][0] == watching[0]).unwrap();
+    rig.sandbox.delete("Role", role["metadata"]["name"].as_str().unwrap());
+    eventually("the right to go", || user.api.get(&rig.sandbox.kind("ConfigMap").collection(&namespace)).is_err());
+    rig.proxy.hold_events("configmaps");
+    rig.proxy.lose_events();
+    eventually("the watch to fail", || !rig.cache.broken_watches(Duration::ZERO).is_empty());
+    eventually("the watch to be off", || rig.cache.broken_watches(Duration::ZERO).is_empty());
+    rig.sandbox.delete("ConfigMap", "settings");
+    grant();
+    assert_eq!(rig.reason(), "ConfigMap settings was deleted");
+}

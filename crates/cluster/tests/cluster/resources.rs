@@ -10,14 +10,14 @@ use crate::rig::{NO_CALL, Rig, rig};
 fn only_a_new_generation_or_a_deletion_starts_a_run() {
     let rig = rig();
     let owner = rig.widget("one");
-    assert!(owner.update_finalizers(|names| names.push("example.com/wait".into())).unwrap());
+    owner.update_finalizers(|names| names.push("example.com/wait".into())).unwrap();
     rig.sandbox.patch("Widget", "one", json!({"metadata": {"labels": {"a": "b"}, "annotations": {"a": "b"}}}));
     rig.sandbox.patch_status("Widget", "one", json!({"phase": "Fine"}));
     rig.sandbox.patch("Widget", "one", json!({"spec": {"size": 2}}));
     assert_eq!(rig.reason(), "it was edited at spec.size");
     rig.sandbox.delete("Widget", "one");
     assert_eq!(rig.trigger().cause, Cause::Deleting);
-    assert!(owner.update_finalizers(Vec::clear).unwrap());
+    owner.update_finalizers(Vec::clear).unwrap();
     assert!(matches!(rig.event(), Event::Gone(..)));
 }
 
@@ -85,8 +85,8 @@ fn a_resource_nested_too_deeply_can_be_given_a_status_and_hurts_no_other() {
     assert_eq!(rig.trigger().cause, Cause::Created);
     let owner = rig.owner("deep");
     assert!(matches!(owner.object(), Err(Error::TooDeep)));
-    assert!(owner.update_status(|_| Some(value!({"verdict": "too deep"}))).unwrap());
-    assert!(owner.update_finalizers(|names| names.push("example.com/wait".into())).unwrap());
+    owner.update_status(|_| Some(value!({"verdict": "too deep"}))).unwrap();
+    owner.update_finalizers(|names| names.push("example.com/wait".into())).unwrap();
     assert_eq!(owner.outline().unwrap()["status"]["verdict"], "too deep");
     assert!(rig.sandbox.api().text("GET", &collection, &[], String::new()).unwrap().contains(&spec));
 
@@ -103,4 +103,29 @@ fn a_closed_fence_stops_writes_and_lets_reads_pass() {
     let write = || assert!(matches!(owner.update_status(|_| Some(value!({"a": 1}))), Err(Error::Fenced)));
     assert_eq!(rig.cost(write), NO_CALL);
     assert!(owner.object().is_ok());
+}
+
+#[test]
+fn a_resource_is_gone_with_its_last_finalizer_before_the_watch_says_so() {
+    let rig = rig();
+    let owner = rig.widget("one");
+    owner.update_finalizers(|names| names.push("example.com/wait".into())).unwrap();
+    rig.sandbox.delete("Widget", "one");
+    assert_eq!(rig.trigger().cause, Cause::Deleting);
+    rig.proxy.hold_events("");
+    owner.update_finalizers(Vec::clear).unwrap();
+    assert!(matches!(owner.object(), Err(Error::Gone)));
+}
+
+#[test]
+fn a_runs_edit_of_its_resource_is_its_own_whether_the_event_or_the_answer_comes_first() {
+    let rig = rig();
+    let owner = rig.widget("one");
+    for size in 0..30 {
+        let at = owner.resource().at(rig.namespace(), "one");
+        owner.session().patch(at, Patch::Merge, &value!({"spec": {"size": size}})).unwrap();
+        assert!(rig.trigger().own);
+    }
+    rig.sandbox.patch("Widget", "one", json!({"spec": {"size": 0}}));
+    assert!(!rig.trigger().own);
 }

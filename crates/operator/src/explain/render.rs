@@ -3,16 +3,12 @@
 use std::fmt::Write;
 
 use jiff::Timestamp;
+use value::Style;
 
 use super::{Call, Explanation, Outcome, Run, Task, Trigger};
 
 const BAR_CELLS: usize = 16;
 const WIDEST_NAME: usize = 44;
-const RED: &str = "31";
-const GREEN: &str = "32";
-const YELLOW: &str = "33";
-const BOLD: &str = "1";
-const DIM: &str = "2";
 
 struct Page {
     text: String,
@@ -33,7 +29,7 @@ impl Explanation {
     fn render_at(&self, detailed: usize, color: bool, now: Timestamp) -> String {
         let mut page = Page { text: String::new(), color, now };
         let key = cluster::Key::new(&self.namespace, &self.name);
-        page.line(&page.paint(BOLD, &format!("{} {key}", self.kind)));
+        page.line(&page.paint(Style::Bold, &format!("{} {key}", self.kind)));
         if self.paused {
             page.line(&format!("Paused: remove the annotation {} to resume", crate::PAUSED));
         }
@@ -61,16 +57,16 @@ impl Page {
         self.text.extend([line.trim_end(), "\n"]);
     }
 
-    fn paint(&self, style: &str, text: &str) -> String {
-        if self.color { format!("\x1b[{style}m{text}\x1b[0m") } else { text.to_owned() }
+    fn paint(&self, style: Style, text: &str) -> String {
+        style.paint(text, self.color)
     }
 
     fn headline(&self, run: &Run) -> String {
         let (style, verb) = match run.outcome {
-            Outcome::Succeeded => (GREEN, "succeeded in"),
-            Outcome::Failed => (RED, "failed in"),
-            Outcome::Requeued => (YELLOW, "asked for another run after"),
-            Outcome::Running => (YELLOW, "has been running for"),
+            Outcome::Succeeded => (Style::Green, "succeeded in"),
+            Outcome::Failed => (Style::Red, "failed in"),
+            Outcome::Requeued => (Style::Yellow, "asked for another run after"),
+            Outcome::Running => (Style::Yellow, "has been running for"),
         };
         let age = run.started.parse().map_or(0.0, |started| self.now.duration_since(started).as_secs_f64());
         let what = if run.finalizer { "Finalizer run" } else { "Run" };
@@ -102,27 +98,27 @@ impl Page {
         run.tasks.iter().for_each(|task| self.task(task, width, run.seconds));
         let unsaid = |message: &&String| !run.tasks.iter().any(|task| task.message.as_ref() == Some(message));
         for line in run.message.iter().filter(unsaid).flat_map(|message| message.lines()) {
-            self.line(&format!("  {}", self.paint(RED, &printable(line))));
+            self.line(&format!("  {}", self.paint(Style::Red, &printable(line))));
         }
     }
 
     fn task(&mut self, task: &Task, width: usize, whole: f64) {
         let style = match &*task.result {
-            "ok" => GREEN,
-            "failed" => RED,
-            "skipped" => DIM,
-            _ => YELLOW,
+            "ok" => Style::Green,
+            "failed" => Style::Red,
+            "skipped" => Style::Dim,
+            _ => Style::Yellow,
         };
         let mut name = printable(&task.name);
         if name.chars().count() > width {
             name = name.chars().take(width - 1).chain(['…']).collect();
         }
         let (result, source) =
-            (self.paint(style, &format!("{:7}", task.result)), self.paint(DIM, &printable(&task.source)));
+            (self.paint(style, &format!("{:7}", task.result)), self.paint(Style::Dim, &printable(&task.source)));
         self.line(&format!("  {result}  {name:width$}  {} {:>7}  {source}", bar(task, whole), span(task.seconds)));
         for call in &task.calls {
             let line = describe(call);
-            self.line(&format!("           {}", if call.changed { line } else { self.paint(DIM, &line) }));
+            self.line(&format!("           {}", if call.changed { line } else { self.paint(Style::Dim, &line) }));
         }
         if task.omitted_calls > 0 {
             self.line(&format!("           ... {} more calls", task.omitted_calls));

@@ -36,7 +36,9 @@ impl Reconcile<'_> {
             return Ok(());
         }
         let now = Timestamp::now();
-        let (name, time) = (format!("{:.200}.{:x}", key.name(), now.as_nanosecond()), format!("{now:.0}"));
+        let stem = format!("{:.200}", key.name());
+        let (name, time) =
+            (format!("{}.{:x}", stem.trim_end_matches(['.', '-']), now.as_nanosecond()), format!("{now:.0}"));
         let involved = value!({
             "apiVersion": resource.api_version.as_str(),
             "kind": resource.kind.as_str(),

@@ -25,6 +25,7 @@ use crate::shared::Shared;
 
 /// A role that asks for its next run sooner would spin, where Ansible's start-up once kept the pace.
 const SHORTEST_REQUEUE: Duration = Duration::from_millis(100);
+const LOOK_AGAIN: Duration = Duration::from_secs(5);
 const LOGGER: &str = "reconciler";
 
 struct Reconcile<'a> {
@@ -115,7 +116,7 @@ impl Reconcile<'_> {
             })
         {
             self.line(Level::Error, "Failed to record readiness").with("error", error);
-            self.enqueue(Want::Check, Duration::from_secs(5));
+            self.enqueue(Want::Check, LOOK_AGAIN);
         }
     }
 
@@ -141,8 +142,13 @@ impl Reconcile<'_> {
                 metrics.retries.inc();
                 metrics.requeue_after.inc();
             }
-            Ok(Next::Nothing) | Err(Error::Moot) => {
+            Ok(Next::Nothing) => {
                 self.memory.failures = 0;
+                metrics.success.inc();
+            }
+            // The watch's word that it is gone clears this timer. A stray 404 must not end its runs for good.
+            Err(Error::Moot) => {
+                self.enqueue(Reason::Retry.want(), LOOK_AGAIN);
                 metrics.success.inc();
             }
             Err(Error::Run(message)) => self.retry("event runner on failed", &message),
@@ -165,9 +171,9 @@ impl Reconcile<'_> {
     fn reconcile(&mut self, reasons: Vec<Reason>) -> Result<Next, Error> {
         let program = self.program.clone();
         let watch = &program.watch;
-        let head = match self.owner.object() {
-            Err(cluster::Error::TooDeep) => self.owner.outline(),
-            object => object,
+        let (head, too_deep) = match self.owner.object() {
+            Err(error @ cluster::Error::TooDeep) => (self.owner.outline(), Some(error)),
+            object => (object, None),
         };
         let head = head.map_err(|error| self.failed_to("read the resource", &error))?;
         if self.note_pause(&head) {
@@ -185,6 +191,10 @@ impl Reconcile<'_> {
             return Ok(Next::Nothing);
         }
         let period = Annotations::of(&head).period().map_err(|message| self.could_not_start(&head, message))?;
+        // Before the finalizer is added, which could never be run.
+        if let Some(error) = too_deep {
+            return Err(self.could_not_start(&head, format!("Unable to run reconciliation: {error}")));
+        }
         if let Some(name) = finalizer.filter(|_| !is_held) {
             self.set_finalizer(name, true)?;
             self.warn_of_own_namespace();
@@ -223,12 +233,7 @@ impl Reconcile<'_> {
 
     /// The resource with what we have just written to it. If its deletion has begun since `head`, that has its own turn.
     fn object_to_run(&mut self, head: &Value) -> Result<Value, Error> {
-        let object = match self.owner.object() {
-            Err(error @ cluster::Error::TooDeep) => {
-                Err(self.could_not_start(head, format!("Unable to run reconciliation: {error}")))
-            }
-            object => object.map_err(|error| self.failed_to("read the resource", &error)),
-        }?;
+        let object = self.owner.object().map_err(|error| self.failed_to("read the resource", &error))?;
         let metadata = &object["metadata"];
         if metadata["deletionTimestamp"].is_none() != head["metadata"]["deletionTimestamp"].is_none() {
             return Err(Error::Moot);
@@ -263,7 +268,7 @@ impl Reconcile<'_> {
             false => finalizers.retain(|other| other != name),
         });
         let what = if wanted { "add the finalizer" } else { "remove the finalizer" };
-        updated.map(drop).map_err(|error| self.failed_to(what, &error))
+        updated.map_err(|error| self.failed_to(what, &error))
     }
 
     fn warn_of_own_namespace(&self) {

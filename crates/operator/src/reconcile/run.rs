@@ -37,8 +37,10 @@ impl Reconcile<'_> {
         let record = journal.finish(&done, &mut self.memory.printed);
 
         // Where a kind has no generation, recording a failure is an update that starts the next run.
-        let wrote = session.writes() > 0 || (done.failure.is_some() && object["metadata"]["generation"].is_none());
-        let echoes = record.reasons.iter().filter_map(Reason::echo);
+        let wrote = session.wrote() || (done.failure.is_some() && object["metadata"]["generation"].is_none());
+        // A run that someone's edit asked for is no part of a loop, whatever else was due.
+        let is_awaited = record.reasons.iter().any(Reason::is_awaited);
+        let echoes = record.reasons.iter().filter_map(Reason::echo).filter(|_| !is_awaited);
         self.controller.pulses.lock().entry(self.key().clone()).or_default().streaks.run_ended(
             echoes,
             wrote,

@@ -23,7 +23,8 @@ impl Reconcile<'_> {
         let only_started = || generation == 0 || reasons.iter().all(|reason| matches!(reason, Reason::Startup));
         let on_record = conditions::has_run(status)
             && conditions::observed_generation(status).map_or_else(only_started, |observed| observed == generation);
-        let is_new = reasons.iter().any(Reason::is_metadata_edit) || (self.memory.started != Some(generation) && !on_record);
+        let is_new =
+            reasons.iter().any(Reason::is_metadata_edit) || (self.memory.started != Some(generation) && !on_record);
         let before = self.memory.started.replace(generation);
         if head["metadata"]["deletionTimestamp"].is_none() {
             self.follow_readiness(is_new);
@@ -43,8 +44,7 @@ impl Reconcile<'_> {
         }
         let generation = self.memory.started.filter(|generation| *generation > 0);
         let wanted = digest((report.map(Report::essence), generation, tracker.map(Tracker::fingerprint)));
-        let mut version = self.owner.resource_version();
-        if self.memory.recorded == (wanted, version) {
+        if self.memory.recorded == (wanted, self.owner.resource_version()) {
             return Ok(());
         }
         let written = self.owner.update_status(|outline| {
@@ -54,15 +54,13 @@ impl Reconcile<'_> {
             (status != outline["status"]).then_some(status)
         });
         match written {
-            Ok(true) => version = self.owner.resource_version(),
-            Ok(false) => {}
+            Ok(version) => self.memory.recorded = (wanted, version),
             Err(error) if error.code() == Some(404) => {
                 let cure = "give its CRD `subresources: {status: {}}`, or set `manageStatus: false` in the watch";
                 return Err(Error::Other(format!("{} has no status subresource; {cure}", self.controller.gvk.kind)));
             }
             Err(error) => return Err(self.failed_to("write the status", &error)),
         }
-        self.memory.recorded = (wanted, version);
         Ok(())
     }
 

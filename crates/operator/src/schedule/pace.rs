@@ -57,7 +57,7 @@ impl Echo {
 
     /// A long rollout looks like a loop to a role that reports on its Pods, and that report must not fall far behind.
     fn longest_delay(self) -> Duration {
-        Duration::from_secs(if self == Self::Read { 5 } else { 300 })
+        Duration::from_secs(if self == Self::Read { 5 } else { 30 })
     }
 }
 
@@ -129,7 +129,7 @@ mod tests {
             streaks.run_ended([Echo::ForeignUpdate; 2].into_iter(), true, now);
         }
         assert_eq!(delays[9..13], [0, 250, 500, 1000]);
-        assert_eq!(delays[299], 300_000);
+        assert_eq!(delays[299], 30_000);
         assert_eq!(streaks.delay(Echo::Deletion, now), Duration::ZERO);
         streaks.run_ended([].into_iter(), false, now + CALM * 2);
         assert_eq!(streaks.delay(Echo::ForeignUpdate, now + CALM * 2), Duration::ZERO);

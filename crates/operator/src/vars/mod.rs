@@ -2,7 +2,7 @@
 
 mod snake;
 
-use value::{Map, TextKind, Value};
+use value::{Map, Text, TextKind, Value};
 
 pub use self::snake::snake_case;
 use crate::watches::Watch;
@@ -62,7 +62,11 @@ impl Names {
 
 /// `ansible_operator_meta`.
 pub(crate) fn meta(object: &Value) -> Value {
-    let field = |key: &'static str| (key, Value::from(object["metadata"][key].as_str().unwrap_or_default()));
+    let field = |key: &'static str| {
+        let text = object["metadata"][key].as_str().unwrap_or_default();
+        // The name of a Role, for one, may be almost any text.
+        (key, Value::from(Text::new(text, if text.contains('{') { TextKind::Unsafe } else { TextKind::Plain })))
+    };
     ["name", "namespace"].into_iter().map(field).collect()
 }
 
@@ -71,7 +75,9 @@ pub(crate) fn meta(object: &Value) -> Value {
 pub(crate) fn inventory_file(watch: &Watch, meta: &Value) -> std::path::PathBuf {
     let [namespace, name] = ["namespace", "name"].map(|field| meta[field].as_str().unwrap_or(""));
     let gvk = &watch.gvk;
-    ["/tmp/ansible-operator/runner", &gvk.group, &gvk.version, &gvk.kind, namespace, name, "inventory/hosts"].iter().collect()
+    ["/tmp/ansible-operator/runner", &gvk.group, &gvk.version, &gvk.kind, namespace, name, "inventory/hosts"]
+        .iter()
+        .collect()
 }
 
 /// All extra vars of a run on `object`, later ones over earlier ones.
@@ -96,7 +102,7 @@ fn convert_map(map: &Map) -> Map {
         return map.clone();
     }
     let rename = |key: &Value| match key.as_text() {
-        Some(text) if !snake::is_plain(text) => Value::Text(value::Text::new(&snake_case(text), text.kind())),
+        Some(text) if !snake::is_plain(text) => Value::Text(Text::new(&snake_case(text), text.kind())),
         _ => key.clone(),
     };
     let mut entries: Vec<_> = map.iter().map(|(key, value)| (rename(key), key, convert(value))).collect();
@@ -219,6 +225,11 @@ mod tests {
     fn text_is_a_template_only_when_the_watch_says_so() {
         let templated = |keys| Value::from(vars(keys, r#"{"myText": "{{ 7*7 }}"}"#, false)).has_templates();
         assert_eq!(["", "markUnsafe: true", "markUnsafe: false"].map(templated), [false, false, true]);
+    }
+
+    #[test]
+    fn a_name_is_no_template_either() {
+        assert!(!meta(&value::value!({"metadata": {"name": "{{ 7*7 }}"}})).has_templates());
     }
 
     #[test]

@@ -51,8 +51,8 @@ impl<'a> Fields<'a> {
     }
 
     pub(super) fn flag(self, key: &str) -> Result<Option<bool>> {
-        let read = |node| {
-            plain(node).as_bool().ok_or_else(|| wrong_type(node, &format!("`{key}`"), "true or false, without quotes"))
+        let read = |node: &Node| {
+            node.value.as_bool().ok_or_else(|| wrong_type(node, &format!("`{key}`"), "true or false, without quotes"))
         };
         self.node(key).map(read).transpose()
     }
@@ -72,8 +72,7 @@ pub(super) fn text(node: &Node, what: &str) -> Result<String> {
     match plain(node) {
         Value::List(_) | Value::Map(_) => Err(wrong_type(node, what, "text")),
         Value::None => Ok(String::new()),
-        Value::Bool(flag) if node.as_str().is_none() => Ok(flag.to_string()),
-        Value::Bool(_) => Ok(node.value.to_string()),
+        Value::Bool(flag) => Ok(flag.to_string()),
         other => Ok(other.to_string()),
     }
 }
@@ -82,7 +81,7 @@ pub(super) fn wrong_type(node: &Node, what: &str, wanted: &str) -> Diagnostic {
     Diagnostic::error(format!("{what} must be {wanted}")).at(&node.span)
 }
 
-/// The value as it is after Go's YAML parser and a trip through JSON.
+/// The value as it is after a trip through JSON.
 fn plain(node: &Node) -> Value {
     if let Some(items) = node.as_list() {
         return items.iter().map(plain).collect();
@@ -93,12 +92,8 @@ fn plain(node: &Node) -> Value {
         map.sort_keys();
         return map.into();
     }
-    match (&node.value, node.span.text()) {
-        (Value::Text(_), "y" | "Y") => true.into(),
-        (Value::Text(_), "n" | "N") => false.into(),
-        (Value::Date(_) | Value::DateTime(_), written) => written.into(),
-        (Value::Int(_) | Value::Float(_), written) if written.contains(':') => written.into(),
-        (Value::Float(number), _) if number.fract() == 0.0 && number.abs() < 1e18 => Value::Int(*number as i64),
-        (other, _) => other.clone(),
+    match &node.value {
+        Value::Float(number) if number.fract() == 0.0 && number.abs() < 1e18 => Value::Int(*number as i64),
+        other => other.clone(),
     }
 }

@@ -126,9 +126,16 @@ pub(crate) fn locate_file(project: &Path, written: &str) -> PathBuf {
 pub fn read(source: &Arc<Source>, project: &Path, env: Env<'_>) -> Watches {
     let expanded = Source::new(source.path(), expand::expand(source.text(), env));
     let mut read = Watches::default();
-    match value::yaml::load(&expanded) {
-        Ok(root) => parse::watches(&root, &locate::Locator { project, env }, &mut read),
-        Err(problem) => read.problems.push(problem),
+    let documents = value::yaml::load_manifests(&expanded).unwrap_or_else(|problem| {
+        read.problems.push(problem);
+        Vec::new()
+    });
+    if let Some(first) = documents.first() {
+        parse::watches(first, &locate::Locator { project, env }, &mut read);
+    }
+    if let Some(second) = documents.get(1) {
+        let warning = Diagnostic::warning("only the first document of the file is read, as by `ansible-operator`");
+        read.problems.push(warning.at(&second.span).hint("remove the `---` before these watches"));
     }
     read
 }

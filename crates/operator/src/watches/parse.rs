@@ -14,7 +14,7 @@ type Result<T> = std::result::Result<T, Diagnostic>;
 const DEFAULT_KEPT_RUNS: usize = 20;
 
 pub(super) fn watches(root: &Node, locator: &Locator<'_>, read: &mut Watches) {
-    if root.as_list().is_none() && !root.is_null() {
+    if root.as_list().is_none() {
         read.problems.push(wrong_type(root, "the file", "a list of watches").hint("start each watch with `- `"));
     }
     for node in root.as_list().unwrap_or_default() {

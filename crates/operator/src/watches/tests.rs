@@ -50,6 +50,12 @@ fn a_file_as_people_save_it_reads_like_a_clean_one() {
 }
 
 #[test]
+fn a_second_document_is_passed_over_with_a_warning() {
+    let read = parsed("- {version: v1, kind: A, role: app}\n---\n- {version: v1, kind: B, role: app}\n");
+    assert_eq!((read.watches.len(), read.problems.len(), read.has_errors()), (1, 1, false));
+}
+
+#[test]
 fn targets_are_found_where_ansible_operator_finds_them() {
     for (keys, target) in [
         ("role: app", Target::Role("roles/app".into())),

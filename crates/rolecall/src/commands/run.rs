@@ -57,6 +57,9 @@ pub(crate) struct Args {
     ports: Ports,
     #[command(flatten)]
     logging: Logging,
+    /// `ansible-operator` passes over words that are no flags, and some Deployments have them.
+    #[arg(hide = true)]
+    stray_words: Vec<String>,
 }
 
 #[derive(clap::Args)]
@@ -182,7 +185,11 @@ fn serve(args: &Args) -> Result<(), Diagnostic> {
     let Logging { zap_encoder, zap_log_level, zap_time_encoding: time, .. } = args.logging;
     let (level, encoding) = (zap_log_level.unwrap_or_default(), zap_encoder.unwrap_or_default());
     let log = Log::open(&LogOptions { level, encoding, time, destination: Destination::Standard });
-    Operator::start(project, client, options, log.map_err(|error| failed("start the log", error))?)?.serve(signals)
+    let log = log.map_err(|error| failed("start the log", error))?;
+    if !args.stray_words.is_empty() {
+        log.warn("cmd", "Words that are no flags are ignored").with("words", args.stray_words.join(" "));
+    }
+    Operator::start(project, client, options, log)?.serve(signals)
 }
 
 fn report_all_but_last(mut problems: Vec<Diagnostic>) -> Diagnostic {

@@ -1,6 +1,7 @@
 //! Rights, kinds, and an API server that is not always there.
 
 use testbed::faults::{Fault, Proxy, Request, Target};
+use testbed::kubelet::LivePod;
 use testbed::{Plane, Program, eventually, eventually_eq, json};
 
 use crate::stage::*;
@@ -159,4 +160,41 @@ fn an_api_server_that_is_down_shows_in_readiness_and_work_goes_on_after_it() {
     stage.published("a", "hello");
     stage.succeeded("b");
     eventually_eq(|| operator.probe("/readyz"), Some(200));
+}
+
+#[test]
+fn a_watch_that_goes_silent_is_replaced_and_a_quiet_command_is_not_cut_off() {
+    let stage = Stage::new("", "");
+    let pod = LivePod::start(&stage, &["main"]);
+    let exec = format!("{{namespace: $NAMESPACE, pod: {}, command: sleep 8}}", pod.name);
+    let tasks = format!("- {{k8s_exec: {exec}, register: ran, failed_when: ran.rc != 0, when: quiet}}{PUBLISH}");
+    stage.write("roles/app/tasks/main.yml", &tasks);
+    let proxy = Proxy::start(stage.plane, &stage.user.kubeconfig).unwrap();
+    let _operator = stage.operator_with(proxy.kubeconfig()).env("ROLECALL_API_TIMEOUT", "4s").start();
+    stage.create("quiet", json!({"quiet": true}));
+    stage.create("a", json!({"quiet": false}));
+    stage.succeeded("a");
+    proxy.silence_watches();
+    stage.edit("a", json!({"text": "heard"}));
+    stage.published("a", "heard");
+    stage.succeeded("quiet");
+}
+
+#[test]
+fn a_stray_404_does_not_end_a_resources_runs() {
+    let stage = Stage::new("", PUBLISH);
+    let proxy = Proxy::start(stage.plane, &stage.user.kubeconfig).unwrap();
+    let _operator = stage.operator_with(proxy.kubeconfig()).start();
+    stage.create("a", json!({}));
+    stage.succeeded("a");
+    let request = Request {
+        verb: "get",
+        api_version: stage.expand("$GROUP/v1"),
+        plural: "apps".into(),
+        subresource: String::new(),
+    };
+    proxy.arm(Target { request, earlier: 0 }, Fault::Refuse(404));
+    stage.delete("ConfigMap", "a");
+    stage.published("a", "hello");
+    assert!(!proxy.is_armed());
 }

@@ -1,5 +1,6 @@
 //! Deletion, and who owns what.
 
+use testbed::faults::Proxy;
 use testbed::{eventually, json};
 
 use crate::stage::*;
@@ -33,7 +34,9 @@ fn a_resource_deleted_while_we_are_down_is_finalized_and_other_finalizers_stay()
 
 #[test]
 fn the_run_of_a_deleted_resource_says_nothing_of_its_successor() {
-    let stage = Stage::new("", &format!("{HOLD}- {{fail: {{msg: the new one}}, when: hold is undefined}}"));
+    let tasks = "- {fail: {msg: the new one}, when: hold is undefined}\n\
+                 - k8s_status: {api_version: $GROUP/v1, kind: App, name: a, namespace: $NAMESPACE, status: {old: true}}";
+    let stage = Stage::new("", &format!("{HOLD}{tasks}"));
     let _operator = stage.operator().start();
     stage.create("a", json!({"hold": true}));
     stage.await_held("a");
@@ -45,7 +48,7 @@ fn the_run_of_a_deleted_resource_says_nothing_of_its_successor() {
     );
     stage.release("a");
     let verdict = versions.unwrap().map(|(_, app)| app).find(|app| holds(app, "Successful") || holds(app, "Failure"));
-    assert!(holds(&verdict.unwrap(), "Failure"));
+    assert!(verdict.is_some_and(|app| holds(&app, "Failure") && app["status"]["old"].is_null()));
 }
 
 #[test]
@@ -109,4 +112,24 @@ fn a_finalizer_in_the_operators_own_namespace_is_warned_of() {
     let operator = stage.operator().env("POD_NAMESPACE", &stage.namespace).start();
     stage.create("a", json!({}));
     operator.wait_for_log("delete the resources before the namespace");
+}
+
+#[test]
+fn a_finalizer_that_deletes_a_dependent_runs_once() {
+    let clean = format!("- k8s: {{state: absent, kind: ConfigMap, name: a, namespace: $NAMESPACE}}{HOLD}");
+    let stage = Stage::new("finalizer: {name: example.com/clean, role: clean, vars: {hold: true}}", PUBLISH);
+    stage.write("roles/clean/tasks/main.yml", &clean);
+    let proxy = Proxy::start(stage.plane, &stage.user.kubeconfig).unwrap();
+    let operator = stage.operator_with(proxy.kubeconfig()).start();
+    stage.create("a", json!({}));
+    stage.succeeded("a");
+    stage.delete("App", "a");
+    stage.await_held("a");
+    proxy.hold_events("apps");
+    let before = operator.reconciles();
+    stage.release("a");
+    stage.wait_gone("App", "a");
+    eventually("the turn that the dependent's deletion asked for", || operator.reconciles() >= before + 2);
+    let runs = |result| operator.metric("ansible_operator_reconcile_result", &[result]);
+    assert_eq!(runs("succeeded") + runs("failed"), 2.0);
 }

@@ -58,7 +58,7 @@ fn every_flag_of_ansible_operator_is_taken_and_the_last_repeat_wins() {
     let flags = "--watches-file=none --watches-file ./watches.yaml --reconcile-period 1m --max-concurrent-reconciles=2 \
         --inject-owner-ref=true --ansible-roles-path=elsewhere --ansible-collections-path=/none --ansible-verbosity=4 \
         --ansible-log-events=Tasks --metrics-secure=false --enable-http2 --enable-leader-election --leader-elect-resource-lock=leases \
-        --leader-elect-lease-duration=2h --leader-elect-renew-deadline=1h --graceful-shutdown-timeout=1s --proxy-port=1 --zap-devel \
+        --leader-elect-lease-duration=2h --leader-elect-renew-deadline=1h --graceful-shutdown-timeout=1s --proxy-port=1 stray --zap-devel \
         --zap-log-level=2 --zap-stacktrace-level=error --zap-time-encoding=iso8601 --leader-election-namespace";
     let flags: Vec<_> = flags.split_whitespace().chain([&*stage.namespace]).collect();
     let operator = stage.operator().args(&flags).env("OPERATOR_NAME", "named").start();

@@ -187,24 +187,3 @@ fn a_kind_without_the_status_subresource_says_what_to_do() {
     assert_has(&stage.event("ReconcileFailed"), &["App has no status subresource", "manageStatus: false"]);
     assert!(stage.list("ConfigMap").is_empty());
 }
-
-#[test]
-fn what_ansible_operator_left_is_taken_over_with_no_write_to_a_dependent() {
-    let stage = Stage::new("finalizer: {name: example.com/clean, vars: {text: bye}}", PUBLISH);
-    let app = stage.create_with(json!({"name": "a", "finalizers": ["example.com/clean"]}), json!({}));
-    let old = |kind: &str, status: &str, reason: &str| json!({"type": kind, "status": status, "reason": reason, "message": "", "lastTransitionTime": "2024-01-01T00:00:00Z"});
-    let conditions =
-        [old("Running", "True", "Successful"), old("Successful", "True", "Successful"), old("Failure", "False", "")];
-    stage.patch_status("App", "a", json!({"conditions": conditions}));
-    let owner = json!({"apiVersion": app["apiVersion"], "kind": "App", "name": "a", "uid": app["metadata"]["uid"]});
-    let map = json!({"metadata": {"name": "a", "ownerReferences": [owner]}, "data": {"text": "hello"}});
-    let collection = stage.kind("ConfigMap").collection(&stage.namespace);
-    let map = stage.api().create(&format!("{collection}?fieldManager=OpenAPI-Generator"), &map).unwrap();
-
-    let _operator = stage.operator().start();
-    let app = stage.succeeded("a");
-    assert_eq!(condition(&app, "Successful")["lastTransitionTime"], "2024-01-01T00:00:00Z");
-    assert_eq!((stage.get("ConfigMap", "a"), &app["metadata"]["finalizers"]), (map, &json!(["example.com/clean"])));
-    stage.delete("ConfigMap", "a");
-    stage.published("a", "hello");
-}

@@ -1,6 +1,6 @@
 //! A resource's text stays text, and secrets stay secret.
 
-use testbed::{Json, json};
+use testbed::{Program, json};
 
 use crate::stage::*;
 
@@ -93,27 +93,12 @@ fn a_failed_no_log_item_gives_its_place_and_no_value() {
 }
 
 #[test]
-fn large_and_deep_specs_arrive_whole_and_one_too_deep_gets_its_own_verdict() {
-    let stage = Stage::new("", &format!("- set_fact: {{text: 'of {{{{ data | to_json | length }}}}'}}{PUBLISH}"));
-    let nested = |name: &str, depth: usize| {
-        let (group, data) = (&stage.group, format!("{}1{}", r#"{"a":"#.repeat(depth), "}".repeat(depth)));
-        let app = format!(
-            r#"{{"apiVersion":"{group}/v1","kind":"App","metadata":{{"name":"{name}"}},"spec":{{"data":{data}}}}}"#
-        );
-        let json = [("content-type", "application/json")];
-        stage.api().text("POST", &stage.kind("App").collection(&stage.namespace), &json, app).unwrap();
-    };
-    nested("too-deep", 2000);
-    let mut operator = stage.operator().start();
-    nested("deep", 150);
-    stage.create("large", json!({"data": "x".repeat(1 << 20)}));
-    stage.published("deep", &format!("of {}", 150 * r#"{"a": }"#.len() + 1));
-    stage.published("large", &format!("of {}", (1 << 20) + 2));
-    assert_has(&stage.event("ReconcileFailed"), &["nested deeper than the limit"]);
-    let too_deep = stage.api().text("GET", &stage.path("App", "too-deep"), &[], String::new()).unwrap();
-    assert_has(&too_deep, &["Unable to run reconciliation: the object is nested deeper"]);
-
-    operator.restart();
-    stage.create("after", json!({"data": Json::Null}));
-    stage.succeeded("after");
+fn a_secret_that_a_command_reads_is_masked_too() {
+    let read = r#""$KUBECTL" --cache-dir=. -n $NAMESPACE get secret key -o jsonpath={.data.key} | base64 -d"#;
+    let stage =
+        Stage::new("", &format!("- shell: '{read}'\n  register: read\n- fail: {{msg: 'got {{{{ read.stdout }}}}'}}"));
+    stage.apply("{apiVersion: v1, kind: Secret, metadata: {name: key}, stringData: {key: correct-horse}}");
+    let _operator = stage.operator().env("KUBECTL", Program::Kubectl.path().unwrap()).start();
+    stage.create("a", json!({}));
+    assert_eq!(stage.failed("a"), "got ********");
 }

@@ -87,7 +87,12 @@ fn cluster_scoped_dependents_are_watched_on_request_and_blacklisted_ones_never()
     stage.delete("ClusterRole", &stage.namespace);
     stage.wait("ClusterRole", &stage.namespace, |_| true);
     assert!(stage.get("ConfigMap", "a")["metadata"]["ownerReferences"].is_array());
-    assert!(!stage.calls(&stage.user).iter().any(|call| call.resource == "configmaps" && matches!(&*call.verb, "list" | "watch")));
+    assert!(
+        !stage
+            .calls(&stage.user)
+            .iter()
+            .any(|call| call.resource == "configmaps" && matches!(&*call.verb, "list" | "watch"))
+    );
 }
 
 #[test]
@@ -173,4 +178,14 @@ fn a_paused_resource_does_not_run_until_it_is_resumed() {
     stage.annotate("a", operator::PAUSED, Json::Null);
     stage.published("a", "later");
     stage.succeeded("a");
+}
+
+#[test]
+fn a_role_that_keeps_editing_its_own_resource_is_slowed() {
+    let edit = "- k8s: {definition: {apiVersion: $GROUP/v1, kind: App, metadata: {name: a, namespace: $NAMESPACE}, \
+                spec: {count: '{{ count | int + 1 }}'}}}";
+    let stage = Stage::new("", edit);
+    let _operator = stage.operator().start();
+    stage.create("a", json!({"count": 0}));
+    assert_has(&stage.event("ReconcileLoop"), &["it was edited", "by its own run"]);
 }

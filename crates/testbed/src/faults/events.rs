@@ -18,6 +18,8 @@ pub(super) struct Flow {
     pub(super) held: Option<String>,
     /// Each kind whose watches were expired, oldest first.
     pub(super) expired: Vec<String>,
+    /// How often the watches that were open have been silenced.
+    pub(super) silenced: usize,
 }
 
 pub(super) struct Valve {
@@ -25,12 +27,13 @@ pub(super) struct Valve {
     flow: Receiver<Flow>,
     /// The expiries from before this watch began.
     earlier: usize,
+    silenced_earlier: usize,
 }
 
 impl Valve {
     pub(super) fn new(plural: String, flow: Receiver<Flow>) -> Self {
-        let earlier = flow.borrow().expired.len();
-        Self { plural, flow, earlier }
+        let (earlier, silenced_earlier) = (flow.borrow().expired.len(), flow.borrow().silenced);
+        Self { plural, flow, earlier, silenced_earlier }
     }
 
     pub(super) fn fit(self, events: Body) -> Body {
@@ -50,7 +53,8 @@ impl Valve {
             let (held, expired) = {
                 let flow = self.flow.borrow_and_update();
                 let ours = |kind: &String| kind.is_empty() || *kind == self.plural;
-                (flow.held.as_ref().is_some_and(ours), flow.expired[self.earlier..].iter().any(ours))
+                let held = flow.held.as_ref().is_some_and(ours) || flow.silenced > self.silenced_earlier;
+                (held, flow.expired[self.earlier..].iter().any(ours))
             };
             if expired {
                 return Some(Next::Expired);

@@ -144,6 +144,11 @@ impl Proxy {
         self.shared.flow.send_modify(|flow| flow.expired.extend(flow.held.take()));
     }
 
+    /// The watches that are open now stay so, and never deliver another event.
+    pub fn silence_watches(&self) {
+        self.shared.flow.send_modify(|flow| flow.silenced += 1);
+    }
+
     /// Requests for stored objects, in the order of their answers.
     pub fn journal(&self) -> Vec<Exchange> {
         self.shared.state.lock().journal.clone()
