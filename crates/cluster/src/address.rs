@@ -31,6 +31,13 @@ pub struct Resource {
 }
 
 impl Resource {
+    /// Whether `kubectl` would take `word` for this kind: any of its names, with or without the group.
+    pub fn goes_by(&self, word: &str) -> bool {
+        let (name, group) = word.split_once('.').unwrap_or((word, &self.group));
+        let mut names = [&self.kind, &self.plural, &self.singular].into_iter().chain(&self.short_names);
+        group.eq_ignore_ascii_case(&self.group) && names.any(|known| known.eq_ignore_ascii_case(name))
+    }
+
     /// One object. For a create the name may be empty. A cluster-scoped kind ignores the namespace.
     pub fn at<'a>(self: &'a Arc<Self>, namespace: &'a str, name: &'a str) -> At<'a> {
         At {

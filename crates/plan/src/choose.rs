@@ -1,9 +1,8 @@
 //! Which resources to plan.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use cluster::{Client, Error, ObjectRef, Resource};
+use cluster::{Client, Error, ObjectRef};
 use operator::watches::Watch;
 use operator::{Project, cluster_problem};
 use project::layout::{Manifest, manifests};
@@ -57,7 +56,7 @@ fn all<'a>(client: &Client, project: &'a Project, options: &Options) -> Result<V
                 unknown.push(Diagnostic::warning(error.to_string()).at(watch.span_of("kind")));
                 continue;
             }
-            resource => resource.map_err(|error| cluster_problem(error))?,
+            resource => resource.map_err(cluster_problem)?,
         };
         let everywhere = [String::new()];
         for namespace in if namespaces.is_empty() || !resource.namespaced { &everywhere[..] } else { &namespaces } {
@@ -88,7 +87,7 @@ fn named<'a>(client: &Client, project: &'a Project, namespace: &str, text: &str)
     };
     for watch in project.watches() {
         match client.resource(&watch.gvk.api_version(), &watch.gvk.kind) {
-            Ok(resource) if goes_by(&resource, kind) => {
+            Ok(resource) if resource.goes_by(kind) => {
                 return Ok(Candidate { watch, object: resource.at(namespace, name).to_ref() });
             }
             Err(error) if !matches!(error, Error::UnknownKind { .. }) || kind.eq_ignore_ascii_case(&watch.gvk.kind) => {
@@ -101,12 +100,6 @@ fn named<'a>(client: &Client, project: &'a Project, namespace: &str, text: &str)
     let hint = nearest(kind, &kinds).map(|kind| format!("did you mean `{kind}`?"));
     Err(Diagnostic::error(format!("`{text}` is no folder, and the project watches no kind `{kind}`"))
         .hint(hint.unwrap_or_else(|| format!("it watches {}", kinds.join(", ")))))
-}
-
-fn goes_by(resource: &Arc<Resource>, word: &str) -> bool {
-    let (name, group) = word.split_once('.').unwrap_or((word, &resource.group));
-    let mut names = [&resource.kind, &resource.plural, &resource.singular].into_iter().chain(&resource.short_names);
-    group.eq_ignore_ascii_case(&resource.group) && names.any(|known| known.eq_ignore_ascii_case(name))
 }
 
 fn from_file<'a>(

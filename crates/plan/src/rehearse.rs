@@ -73,7 +73,7 @@ impl Outlook {
         for given in given {
             baseline.insert(given.object.clone(), given.apply(&session)?);
         }
-        let object = session.get(address.at()).map_err(|error| cluster_problem(error))?;
+        let object = session.get(address.at()).map_err(cluster_problem)?;
         baseline.insert(address.clone(), object.clone());
         if inject_owner {
             session.own(address.clone(), &object);

@@ -29,12 +29,13 @@ impl Bench {
     /// Pods take one step towards readiness every `step`.
     pub(crate) fn start(sources: &Sources, audit: bool, step: Duration) -> Result<Self> {
         sources.load(sources.environment("default"))?;
-        sources.warnings.iter().for_each(Diagnostic::report);
+        sources.warnings.iter().for_each(say::problem);
         modules::tether_programs().map_err(|error| Diagnostic::error(format!("cannot make a pipe: {error}")))?;
 
         say::remark("Starting a throwaway Kubernetes cluster. Its node is simulated and runs no containers.");
         let start = Instant::now();
         let plane = Plane::start(testbed::Options { audit, controllers: true, ..Default::default() })?;
+        environment::keep_temporary_files(&plane)?;
         install_crds(&plane, &sources.layout, None)?;
         plane.start_controllers()?;
         let operator = Slot::default();
@@ -145,7 +146,7 @@ pub(crate) fn install_crds(plane: &Plane, layout: &Layout, previous: Option<&Lay
     for crd in &layout.crds {
         let before = previous.and_then(|previous| previous.crd(&crd.group, &crd.kind)).map(|crd| &crd.manifest);
         if before.is_none_or(|before| !before.object.same(&crd.manifest.object)) {
-            objects::create_or_patch(plane.api(), &crd.manifest, "", before)?;
+            objects::create_or_patch(plane.api(), &objects::as_kubectl_applies(&crd.manifest), "", before)?;
         }
     }
     Ok(())

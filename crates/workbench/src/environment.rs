@@ -7,14 +7,19 @@ use testbed::{Plane, Program};
 use value::Diagnostic;
 use walkdir::WalkDir;
 
+use crate::Result;
+
 pub(crate) type Environment = BTreeMap<String, String>;
+
+const TEMPORARY: &str = "tmp";
 
 /// Variables that would send a client to another cluster, whatever `KUBECONFIG` says.
 const OTHER_CLUSTER: &[&str] = &["K8S_AUTH_", "KUBERNETES_SERVICE_", "KUBERNETES_MASTER", "HELM_KUBE", "KUBECONFIG"];
 
 /// Our own environment laid over `defaults`, with no way to any cluster.
 pub(crate) fn inherited(defaults: Vec<(String, String)>) -> Environment {
-    let own = std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+    let own =
+        std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
     let all = defaults.into_iter().chain(own);
     all.filter(|(name, _)| !OTHER_CLUSTER.iter().any(|prefix| name.starts_with(prefix))).collect()
 }
@@ -26,6 +31,16 @@ pub(crate) fn connect(environment: &mut Environment, plane: &Plane, kubeconfig: 
     environment.insert("PATH".into(), format!("{path}:{}", inside("bin")));
     environment.insert("KUBECONFIG".into(), kubeconfig.display().to_string());
     environment.insert("KUBECACHEDIR".into(), inside("kubectl-cache"));
+    environment.insert("TMPDIR".into(), inside(TEMPORARY));
+}
+
+/// Has this process make its temporary files where they go with the plane, even after `kill -9`.
+pub(crate) fn keep_temporary_files(plane: &Plane) -> Result<()> {
+    let dir = plane.dir().join(TEMPORARY);
+    std::fs::create_dir(&dir).map_err(|error| Diagnostic::io("make", &dir, error))?;
+    // Only the first call counts, and a process has one plane.
+    let _ = tempfile::env::override_temp_dir(&dir);
+    Ok(())
 }
 
 /// Puts `program` on the connected PATH, unless the user has it, and returns where. Without it, much may still work.

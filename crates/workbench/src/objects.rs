@@ -9,6 +9,8 @@ use value::Diagnostic;
 
 use crate::Result;
 
+const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
 /// One object, and not a later one of the same name. Prints as `Kind/name`.
 #[derive(Clone, PartialEq, Eq)]
 pub(crate) struct Address {
@@ -41,7 +43,12 @@ pub(crate) struct Applied {
 }
 
 /// Creates the object or merges into it. Fields that `previous` had and `manifest` lacks are removed.
-pub(crate) fn create_or_patch(api: &Api, manifest: &Manifest, namespace: &str, previous: Option<&Manifest>) -> Result<Applied> {
+pub(crate) fn create_or_patch(
+    api: &Api,
+    manifest: &Manifest,
+    namespace: &str,
+    previous: Option<&Manifest>,
+) -> Result<Applied> {
     let apply = || -> testbed::Result<Applied> {
         let mut object = to_json(&manifest.object)?;
         let (kind, namespace) = api.locate(&object, namespace)?;
@@ -59,6 +66,17 @@ pub(crate) fn create_or_patch(api: &Api, manifest: &Manifest, namespace: &str, p
         Ok(applied)
     };
     apply().map_err(|error| Diagnostic::from(error).at(manifest.span()))
+}
+
+/// With the copy of itself that `kubectl apply` leaves in an annotation, and without which a later one complains.
+pub(crate) fn as_kubectl_applies(manifest: &Manifest) -> Manifest {
+    /// The server allows 256 KiB for all annotations together.
+    const LARGEST_COPY: usize = 128 << 10;
+    let (mut manifest, copy) = (manifest.clone(), value::json::to_string(&manifest.object));
+    if copy.len() <= LARGEST_COPY {
+        *manifest.object.entry(&["metadata", "annotations", LAST_APPLIED]) = copy.into();
+    }
+    manifest
 }
 
 fn add_removals(patch: &mut Json, previous: &Json) {
@@ -82,7 +100,9 @@ pub(crate) fn delete_and_wait(api: &Api, doomed: &[Address], timeout: Duration) 
         while let Some(object) = address.fetch(api)? {
             if start.elapsed() > timeout {
                 let message = format!("{address} is still there {} s after it was deleted", timeout.as_secs());
-                return Err(Diagnostic::error(message).note(format!("its finalizers: {}", object["metadata"]["finalizers"])));
+                return Err(
+                    Diagnostic::error(message).note(format!("its finalizers: {}", object["metadata"]["finalizers"]))
+                );
             }
             pause(start);
         }

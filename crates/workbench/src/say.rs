@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::io::{Write, stderr, stdout};
 
-use value::{Style, color_enabled};
+use value::{Diagnostic, Style, color_enabled};
 
 /// For a part of a [`result`].
 pub(crate) fn paint(style: Style, text: impl Display) -> String {
@@ -16,6 +16,12 @@ pub(crate) fn result(line: impl Display) {
 
 pub(crate) fn remark(line: impl Display) {
     let _ = writeln!(stderr(), "{line}");
+}
+
+/// With an empty line after it, since more is to come.
+pub(crate) fn problem(problem: &Diagnostic) {
+    problem.report();
+    remark("");
 }
 
 pub(crate) fn styled_remark(style: Style, line: impl Display) {

@@ -2,6 +2,7 @@ use std::path::{Path, PathBuf};
 
 use operator::watches::{self, Watch};
 use operator::{Project, ProjectSource};
+use project::check::{Report, check};
 use project::layout::Layout;
 use value::{Diagnostic, Severity};
 
@@ -52,6 +53,11 @@ impl Sources {
             ansible_args: self.layout.flag("--ansible-args").unwrap_or_default().to_owned(),
         };
         Project::load(&source).map_err(last_of)
+    }
+
+    /// What `rolecall check` finds, such as a template that no run could render.
+    pub(crate) fn check(&self) -> Report {
+        check(&self.dir, Some(&self.watches_file), None)
     }
 
     /// The options that the manager's Deployment sets, as far as they change what a role does.

@@ -49,7 +49,7 @@ impl Interpreter {
     pub(super) fn start(python: &mut Command, program: &str) -> Result<Self, String> {
         let unsent = wire::write(&SOURCES.into_iter().collect());
         let name = format!("rolecall-python-{:016x}", getrandom::u64().map_err(|error| error.to_string())?);
-        let scratch = Scratch(std::env::temp_dir().join(name));
+        let scratch = Scratch(tempfile::env::temp_dir().join(name));
         python.envs(["ANSIBLE_LOCAL_TEMP", "ANSIBLE_REMOTE_TEMP"].map(|variable| (variable, &scratch.0)));
         let child = Child::spawn(python.args(["-B", "-c", BOOT, program, &unsent.len().to_string()]));
         let child = child.map_err(|error| format!("cannot start Python: {}", os::reason(&error)))?;

@@ -69,21 +69,15 @@ pub fn fetch(client: &Client, question: &Question) -> Result<Explanation, Diagno
 }
 
 fn find_kind(client: &Client, written: &str) -> Result<Arc<Resource>, Diagnostic> {
-    let lowered = written.to_lowercase();
-    let (name, group) = lowered.split_once('.').map_or((&*lowered, None), |(name, group)| (name, Some(group)));
     let all = client.resources().map_err(cluster_problem)?;
-    let is_called = |resource: &Resource| {
-        let mut names = [&resource.kind, &resource.plural, &resource.singular].into_iter().chain(&resource.short_names);
-        names.any(|known| known.eq_ignore_ascii_case(name)) && group.is_none_or(|group| group == resource.group)
-    };
-    let mut found: Vec<_> = all.iter().filter(|resource| is_called(resource)).collect();
+    let mut found: Vec<_> = all.iter().filter(|resource| resource.goes_by(written)).collect();
     found.sort_by_key(|resource| (&resource.group, !resource.preferred));
     found.dedup_by_key(|resource| &resource.group);
     match found[..] {
         [only] => Ok(only.clone()),
         [] => {
             let mut problem = Diagnostic::error(format!("the cluster has no kind `{written}`"));
-            let near = value::nearest(name, all.iter().map(|resource| resource.kind.to_lowercase()));
+            let near = value::nearest(written, all.iter().map(|resource| resource.kind.to_lowercase()));
             problem.hint = near.map(|near| format!("did you mean `{near}`?"));
             Err(problem)
         }
@@ -114,7 +108,10 @@ impl Route {
             }
             Self::Pod { namespace, name, port } => {
                 let mut forward =
-                    kube::Api::<Pod>::namespaced(client.kube(), namespace).portforward(name, &[*port]).await?;
+                    match kube::Api::<Pod>::namespaced(client.kube(), namespace).portforward(name, &[*port]).await {
+                        Err(kube::Error::Api(refusal)) => return Err(refusal.message.into()),
+                        forward => forward?,
+                    };
                 get(forward.take_stream(*port).ok_or("the port was not forwarded")?, path).await
             }
         }

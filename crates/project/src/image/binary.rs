@@ -79,7 +79,8 @@ impl Binary {
     fn read(path: &Path, claimed: Option<&Platform>) -> Result<Self> {
         let hint = "give --binary linux/ARCH=PATH a rolecall that was built for that platform";
         let refuse = |why: &str| Diagnostic::error(format!("{} {why}", path.display()));
-        let mut bytes = std::fs::read(path).map_err(|error| Diagnostic::io("read", path, error).hint(hint))?;
+        let mut bytes = std::fs::read(path)
+            .map_err(|error| Diagnostic::io("read", path, error).hint(format!("{hint}, or leave that platform out")))?;
         let elf = Elf::parse(&bytes).ok_or_else(|| refuse("is no 64-bit Linux program").hint(hint))?;
         let &(architecture, in_rust, _) = (ARCHITECTURES.iter().find(|(.., machine)| *machine == elf.machine))
             .ok_or_else(|| refuse("is for an architecture that is not supported"))?;

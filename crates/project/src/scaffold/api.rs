@@ -9,7 +9,7 @@ use crate::layout::Rule;
 
 #[derive(Clone, Debug)]
 pub struct Api {
-    /// Without the project's domain.
+    /// The project's domain is added, unless it ends in that already.
     pub group: String,
     pub version: String,
     pub kind: String,
@@ -45,7 +45,10 @@ pub fn create_api(dir: &Path, api: &Api) -> Result<Vec<Change>, Diagnostic> {
 
 pub(super) fn add(changes: &mut Changes, api: &Api) -> Result<(), Diagnostic> {
     let project = yaml::load(&changes.read("PROJECT")?)?;
-    let names = Names::of_api(api, project.value["domain"].as_str().unwrap_or_default())?;
+    let domain = project.value["domain"].as_str().unwrap_or_default();
+    let group = api.group.strip_suffix(&format!(".{domain}")).unwrap_or(&api.group);
+    let api = &Api { group: group.to_owned(), ..api.clone() };
+    let names = Names::of_api(api, domain)?;
     refuse_a_second_watch(changes, &names)?;
 
     let crd = "bases/@GROUP@_@PLURAL@.yaml";

@@ -39,7 +39,12 @@ impl Session {
     fn edit(&self, file: &str, from: &str, to: &str) {
         let text = fs::read_to_string(self.folder.dir().join(file)).unwrap();
         assert!(text.contains(from), "{text}");
-        self.folder.write(file, text.replace(from, to)).unwrap();
+        self.save(file, &text.replace(from, to));
+    }
+
+    /// All at once: on a busy machine, `dev` could otherwise see the file while it is empty.
+    fn save(&self, file: &str, text: &str) {
+        fs::rename(self.folder.write("draft", text).unwrap(), self.folder.dir().join(file)).unwrap();
     }
 
     fn kubectl(&self, args: &[&str]) -> String {
@@ -86,8 +91,13 @@ fn saves_take_effect_a_broken_one_does_not_and_ctrl_c_leaves_nothing() {
     session.edit("shop/config/samples/shop_v1_cart.yaml", "Hello from Cart", "edited");
     eventually_eq(|| session.message(), "EDITED");
 
-    session.edit(TASKS, "kind: ConfigMap", "kind: [ConfigMap");
-    session.wait_for("the last good version keeps running");
+    for (from, to, complaint) in
+        [("| upper", "| uper", "no filter `uper`"), ("kind: Con", "kind: [Con", "invalid YAML")]
+    {
+        session.edit(TASKS, from, to);
+        let is_kept = |(_, after): (&str, &str)| after.contains("the last good version keeps running");
+        eventually(complaint, || session.folder.log("log").split_once(complaint).is_some_and(is_kept));
+    }
     assert_in_order(&session.folder.log("log"), &["reloaded in", "error", "roles/cart/tasks/main.yml:"]);
     session.kubectl(&["patch", "cart", "cart-sample", "--type=merge", r#"--patch={"spec": {"message": "patched"}}"#]);
     eventually_eq(|| session.message(), "PATCHED");
@@ -104,7 +114,7 @@ fn a_kill_leaves_nothing_not_even_what_a_role_started() {
     // `cat` ends only when rolecall has finished starting the program.
     let tasks =
         format!("- shell: sleep 600 > /dev/null 2>&1 &\n- shell: cat; sleep 600 & touch {}; wait\n", mark.display());
-    session.folder.write(TASKS, tasks).unwrap();
+    session.save(TASKS, &tasks);
     eventually("the role to start its programs", || mark.exists());
     assert_eq!(session.end_with("KILL"), None);
 }

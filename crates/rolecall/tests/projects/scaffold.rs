@@ -35,7 +35,7 @@ fn a_kind_joins_a_project_in_operator_sdks_form_and_no_file_is_replaced() {
             "PROJECT",
             "domain: example.com\nlayout:\n- ansible.sdk.operatorframework.io/v1\nprojectName: shop\nversion: \"3\"\n",
         ),
-        ("watches.yaml", "---\n# Mine.\n# +kubebuilder:scaffold:watch\n"),
+        ("watches.yaml", "---\n# Mine.\n- {version: v1, kind: Secret, role: mine}\n# +kubebuilder:scaffold:watch\n"),
         (
             "config/rbac/role.yaml",
             "kind: ClusterRole\nrules:\n  - apiGroups:\n      - apps\n# +kubebuilder:scaffold:rules\n",
@@ -43,7 +43,7 @@ fn a_kind_joins_a_project_in_operator_sdks_form_and_no_file_is_replaced() {
         ("roles/cart/tasks/main.yml", "# Mine too.\n"),
     ]);
     let read = |name: &str| fs::read_to_string(project.dir().join(name)).unwrap();
-    let create = "create api --group shop --version v1 --kind Cart --generate-role";
+    let create = "create api --group shop.example.com --version v1 --kind Cart --generate-role";
     assert_in_order(&rolecall(project.dir(), create).exited(0).stderr, &["kept      roles/cart/tasks/main.yml"]);
     assert_eq!(read("roles/cart/tasks/main.yml"), "# Mine too.\n");
     assert_in_order(&read("watches.yaml"), &["# Mine.", "kind: Cart", "+kubebuilder"]);

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use operator::Finished;
 use operator::explain::{Outcome, Run};
 use testbed::{COLUMNS, Change, Json, Mirror, condition};
-use value::{Diagnostic, Style};
+use value::Style;
 
 use super::NAMESPACE;
 use crate::bench::failures;
@@ -52,7 +52,8 @@ impl Board {
         format!("{:5.1}s", self.start.elapsed().as_secs_f64())
     }
 
-    pub(super) fn note_reload(&mut self, text: impl Display) {
+    /// Tells of something after which runs are shown in full again.
+    pub(super) fn note(&mut self, text: impl Display) {
         self.histories.values_mut().for_each(|history| history.messages.clear());
         say::styled_remark(Style::Bold, format_args!("{}  {text}", self.stamp()));
     }
@@ -122,7 +123,7 @@ impl Board {
         if has_news {
             printed.iter().for_each(|line| say::remark(format_args!("          {line}")));
             if failed {
-                failures(finished).iter().for_each(Diagnostic::report);
+                failures(finished).iter().for_each(say::problem);
             }
         }
     }

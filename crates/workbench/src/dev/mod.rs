@@ -11,8 +11,9 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
 use operator::Finished;
+use project::check::Topic;
 use testbed::{Change, Program};
-use value::{Diagnostic, Style};
+use value::{Diagnostic, Severity, Style};
 
 use self::board::Board;
 use self::settle::Verdict;
@@ -41,6 +42,8 @@ enum Event {
 
 struct Dev {
     sources: Sources,
+    /// `check` finds no error in them, so they are worth keeping when a later version has one.
+    is_sound: bool,
     board: Board,
     followed: HashSet<String>,
     sender: Sender<Event>,
@@ -71,19 +74,31 @@ pub fn dev(options: &DevOptions) -> Result<()> {
     let mut runner = Runner { api: &api, namespace: NAMESPACE, shell, timeout, created: Vec::new() };
     runner.run(&setup).map_err(last_of)?;
 
-    let mut dev = Dev { sources, board: Board::new(), followed: HashSet::new(), sender, bench };
+    let report = sources.check();
+    let mut dev = Dev {
+        sources,
+        is_sound: report.errors().next().is_none(),
+        board: Board::new(),
+        followed: HashSet::new(),
+        sender,
+        bench,
+    };
     dev.start_operator(&kubeconfig)?;
     if options.once.is_none() {
         dev.invite(&kubeconfig);
     }
     say::remark("");
+    // Such as why a status lags behind its Pods.
+    let advice =
+        report.findings.iter().filter(|finding| finding.topic == Topic::Watches).map(|finding| &finding.diagnostic);
+    advice.filter(|advice| advice.severity == Severity::Note).for_each(say::problem);
     dev.board = Board::new();
     dev.follow();
     let installed = samples::install(&dev.bench.plane, &dev.sources.layout.samples, None);
     match options.once {
         Some(limit) => installed.and_then(|()| dev.until_settled(&events, limit)),
         None => {
-            installed.unwrap_or_else(|problem| problem.report());
+            installed.unwrap_or_else(|problem| say::problem(&problem));
             loop {
                 dev.absorb(&events, Duration::from_secs(1))?;
             }
@@ -159,17 +174,17 @@ impl Dev {
         };
         match self.replace_sources() {
             Ok(previous) => {
-                self.board.note_reload(format_args!("saved {saved}: reloaded in {} ms", start.elapsed().as_millis()));
+                self.board.note(format_args!("saved {saved}: reloaded in {} ms", start.elapsed().as_millis()));
                 let is_new =
                     |warning: &&Diagnostic| !previous.warnings.iter().any(|old| old.message == warning.message);
-                self.sources.warnings.iter().filter(is_new).for_each(Diagnostic::report);
+                self.sources.warnings.iter().filter(is_new).for_each(say::problem);
                 self.follow();
                 samples::install(&self.bench.plane, &self.sources.layout.samples, Some(&previous.layout.samples))
-                    .unwrap_or_else(|problem| problem.report());
+                    .unwrap_or_else(|problem| say::problem(&problem));
             }
             Err(problem) => {
-                problem.report();
-                self.board.note_reload(format_args!("saved {saved}: the last good version keeps running"));
+                say::problem(&problem);
+                self.board.note(format_args!("saved {saved}: the last good version keeps running"));
             }
         }
     }
@@ -178,17 +193,29 @@ impl Dev {
     fn replace_sources(&mut self) -> Result<Sources> {
         let (plane, sources) = (&self.bench.plane, Sources::read(&self.sources.dir, &self.sources.watches_file)?);
         let project = sources.load(self.bench.environment(&sources, NAMESPACE, plane.kubeconfig()))?;
+        let errors: Vec<Diagnostic> = sources.check().errors().cloned().collect();
+        if self.is_sound && !errors.is_empty() {
+            return Err(last_of(errors));
+        }
         install_crds(plane, &sources.layout, Some(&self.sources.layout))?;
+        self.is_sound = errors.is_empty();
         self.bench.with_operator(|operator| operator.reload(&project));
         Ok(std::mem::replace(&mut self.sources, sources))
     }
 
     fn until_settled(&mut self, events: &Receiver<Event>, limit: Duration) -> Result<()> {
         let start = Instant::now();
+        // Such a role sees only in its next periodic run what has become of its Pods.
+        let mut awaits_period =
+            self.sources.watches.iter().any(|watch| watch.reconcile_period.is_some() && !watch.follow_reads);
         loop {
             self.absorb(events, Duration::from_millis(100))?;
             let remaining = limit.saturating_sub(start.elapsed());
             match settle::judge(&self.bench, &self.board, &self.followed, remaining)? {
+                Verdict::Settled(_) if std::mem::take(&mut awaits_period) => {
+                    self.board.note("running once more, without waiting for the reconcilePeriod");
+                    self.bench.with_operator(|operator| operator.rerun_all());
+                }
                 Verdict::Settled(count) => {
                     say::styled_remark(Style::Green, format_args!("\n{} settled.", say::count(count, "resource")));
                     return Ok(());

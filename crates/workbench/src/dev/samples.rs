@@ -4,9 +4,9 @@ use value::Diagnostic;
 
 use super::NAMESPACE;
 use crate::kuttl::first_mismatch;
-use crate::objects::create_or_patch;
-use crate::Result;
+use crate::objects::{as_kubectl_applies, create_or_patch};
 use crate::sources::last_of;
+use crate::{Result, say};
 
 /// Makes the cluster follow the edits since `previous`, and nothing else: what was done with kubectl meanwhile stays.
 /// At the start there is no `previous`, and a sample that config/dev has made already is left alone.
@@ -27,7 +27,8 @@ pub(super) fn install(plane: &Plane, samples: &[Manifest], previous: Option<&[Ma
             problems.extend(apply(plane, sample, before).err());
         }
     }
-    let removed = previous.unwrap_or_default().iter().filter(|before| !samples.iter().any(|now| same_object(before, now)));
+    let removed =
+        previous.unwrap_or_default().iter().filter(|before| !samples.iter().any(|now| same_object(before, now)));
     for path in removed.filter_map(path) {
         api.delete(&path)?;
     }
@@ -42,13 +43,13 @@ fn apply(plane: &Plane, sample: &Manifest, before: Option<&Manifest>) -> Result<
     if let Some(namespace) = sample.namespace() {
         plane.create_namespace(namespace).map_err(|error| Diagnostic::from(error).at(sample.span()))?;
     }
-    let stored = create_or_patch(plane.api(), sample, NAMESPACE, before)?.stored;
+    let stored = create_or_patch(plane.api(), &as_kubectl_applies(sample), NAMESPACE, before)?.stored;
     if let Some(written) = sample.node.get("spec") {
         let mut spec = to_json(&written.value)?;
         remove_nulls(&mut spec);
         if let Some(dropped) = first_mismatch(&spec, written, &stored["spec"]).filter(|mismatch| mismatch.missing) {
             let message = format!("the cluster dropped `spec.{}`, so the role will not see it", dropped.path);
-            Diagnostic::warning(message).at(&dropped.span).hint("add the field to the CRD's schema").report();
+            say::problem(&Diagnostic::warning(message).at(&dropped.span).hint("add the field to the CRD's schema"));
         }
     }
     Ok(())
