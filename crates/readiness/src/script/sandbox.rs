@@ -128,7 +128,7 @@ impl Worker {
     }
 
     fn converse(&mut self, job: &[u8], log: &mut VecDeque<String>) -> io::Result<Value> {
-        // The child keeps the time limit itself, and can then name the line. This is for when it cannot.
+        // The child keeps the time limit itself. This is for when it cannot.
         let deadline = Instant::now() + 2 * MAX_RUN_TIME;
         self.socket.get_ref().set_write_timeout(Some(MAX_RUN_TIME))?;
         self.socket.get_mut().write_all(job)?;

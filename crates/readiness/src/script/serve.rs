@@ -15,7 +15,14 @@ use value::{Value, json, value};
 use super::{MAX_LOG_ENTRY_BYTES, MAX_MEMORY_BYTES, MAX_RESULT_BYTES, MAX_RUN_TIME, ScriptError, convert, rewrite};
 
 /// What comes before every script: the objects that it is given, and the parts of Python that monty lacks.
-const PRELUDE: &str = concat!(include_str!("interface.py"), include_str!("language.py"), include_str!("percent.py"));
+const PRELUDE: &str = concat!(
+    include_str!("prelude/interface.py"),
+    include_str!("prelude/functions.py"),
+    include_str!("prelude/iteration.py"),
+    include_str!("prelude/methods.py"),
+    include_str!("prelude/operators.py"),
+    include_str!("prelude/percent.py"),
+);
 const MAX_COMPILED_SCRIPTS: usize = 32;
 
 struct Program {
@@ -81,7 +88,7 @@ fn to_reply(result: &MontyObject) -> Result<Value, ScriptError> {
 
 /// The exception, at the innermost line that is the script's own.
 fn describe(exception: &MontyException, script: &str) -> ScriptError {
-    let message = exception.message().unwrap_or_default();
+    let message = rewrite::original_names(exception.message().unwrap_or_default());
     let error = match exception.exc_type() {
         ExcType::TimeoutError if message.starts_with("time limit exceeded") => ScriptError::out_of_time(),
         ExcType::MemoryError if message.starts_with("memory limit exceeded") => ScriptError::out_of_memory(),

@@ -102,6 +102,7 @@ fn outputs_keep_their_types_and_go_with_a_failure() {
     let set = "result.setOutput('a', (1, {2: None}))\nresult.set_output('b', result.decode(props['text']))";
     let outputs = |rest: &str| run("getOutputs", &format!("{set}\n{rest}"), &json!({"props": {"text": "aMOp"}}));
     assert_eq!(outputs("")["outputs"], json!({"a": [1, {"2": null}], "b": "hé"}));
+    assert_eq!(outputs("result.setOutput('b', result.decode('6Q==\\n', 'latin-1'))")["outputs"]["b"], "é");
     assert_eq!(outputs("result.failed('no')"), json!({"verdict": "failed", "reason": "no", "outputs": {}, "log": []}));
     assert_has(&outputs("result.setOutput('c', {1})")["reason"].to_string(), "a value of type set");
     assert_has(&outputs("result.setOutput('c', 'x' * 2 ** 21)")["reason"].to_string(), "limit of 1 MiB");
@@ -125,6 +126,19 @@ props['absent']";
 }
 
 #[test]
+fn a_global_may_have_the_name_of_a_builtin() {
+    let script = "
+list, len = 'a', 1
+def print(value):
+    global len
+    len += value
+def checkReady(keg, props, result, log):
+    print(2)
+    log.entry('%s %d' % (list, len))";
+    assert_eq!(run_file(script, "checkReady", &json!({}))["log"], json!(["a 3"]));
+}
+
+#[test]
 fn a_file_as_an_editor_saves_it_runs() {
     let script =
         "\u{feff}LIMIT = 2\r\ndef checkReady(keg, props, result, log):\r\n\tif LIMIT:\r\n\t\tresult.notReady()";
@@ -136,7 +150,8 @@ fn scripts_reach_nothing_outside() {
     for body in ["import os", "from os import path", "open('x')", "eval('1')", "globals()", "log._x", "().__class__"] {
         assert_has(&error(&format!("return\n{body}")), "line 3: SyntaxError: scripts cannot");
     }
-    assert_has(&error("getattr(keg, '__class__')"), "scripts cannot");
+    assert_has(&error("getattr(keg, '__class__', None)"), "scripts cannot");
+    assert_has(&error("print(f'{hasattr(log, \"_x\")=}')"), "scripts cannot");
     assert_has(&error("text = '{0.objects}'\ntext.format(keg)"), "format fields cannot read attributes");
 }
 
@@ -147,7 +162,12 @@ fn an_endless_loop_ends_with_an_error_that_cannot_be_caught() {
 }
 
 #[test]
-fn so_does_too_much_memory() {
+fn a_generator_is_never_cut_short_in_silence() {
+    assert_has(&error("def endless():\n    while True:\n        yield\nlist(endless())"), "at most 10000 items");
+}
+
+#[test]
+fn too_much_memory_ends_with_an_error_that_cannot_be_caught() {
     assert_has(&error("try:\n    'x' * 2 ** 33\nexcept BaseException:\n    pass"), "more than 128 MiB");
     let report =
         run("checkReady", "log.entry('before')\nall = []\nwhile True:\n    all.append('x' * 2 ** 20)", &json!({}));

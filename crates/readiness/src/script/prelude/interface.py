@@ -1,6 +1,9 @@
 """What a script is given: `keg`, `props`, `resultBuilder` and `log`. Scripts cannot reach names that start with `_`."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:  # The files of this folder run as one program.
+    from methods import _kegd_binary  # noqa: TC004
 
 
 class _kegd_Objects:
@@ -107,7 +110,7 @@ class _kegd_OutputsBuilder:
     def decode(self, value: str | None, encoding: str = "utf-8") -> str | None:
         import base64
 
-        return None if value is None else base64.b64decode(value).decode(encoding)
+        return None if value is None else _kegd_binary(base64.b64decode(value)).decode(encoding)
 
 
 class _kegd_Log:

@@ -1,11 +1,15 @@
 """`text % values`, which monty lacks. It is Python, as monty cannot call its host from within `sorted` or `sum`."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:  # The files of this folder run as one program.
+    from functions import _kegd_float  # noqa: TC004
+    from operators import _kegd_operand  # noqa: TC004
 
 
 def _kegd_modulo(left: Any, right: Any) -> Any:
     if not isinstance(left, str):
-        return left % right
+        return _kegd_operand(left) % _kegd_operand(right)
     values = list(right) if isinstance(right, tuple) else [right]
     out, percent, rest = left.partition("%")
     while percent:
@@ -58,7 +62,7 @@ def _kegd_conversion(rest: str, values: list[Any]) -> tuple[str, str]:
         if "0" in flags and "-" not in flags and width > 0:
             spec += f"0{width}"
         if kind in "eEfFgG":
-            text = f"{float(value):{spec}.{6 if precision is None else precision}{kind}}"
+            text = f"{_kegd_float(value):{spec}.{6 if precision is None else precision}{kind}}"
         else:
             text = f"{int(value):{spec}{kind if kind in 'xXo' else 'd'}}"
             digits = text.lstrip("+- ")
