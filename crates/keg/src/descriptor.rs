@@ -6,6 +6,9 @@ use value::{Diagnostic, Map, Source, TextKind, Value, json, yaml};
 
 use crate::Request;
 
+/// The property in which the orchestrator names the location.
+const LOCATION: &str = "deploymentLocation";
+
 #[derive(Default)]
 pub(crate) struct Descriptor(Value);
 
@@ -42,22 +45,21 @@ pub(crate) struct Declared<'a>(&'a Value);
 impl<'a> Declared<'a> {
     /// `given`, with defaults for what it lacks.
     pub(crate) fn complete(self, given: &Map, request: &Request) -> Map {
+        let location = Value::from(&request.location.name);
+        let default = |(name, declared): (&'a str, &'a Value)| {
+            let supplied = (name == LOCATION).then_some(&location);
+            let value =
+                supplied.into_iter().chain([&declared["value"], &declared["default"]]).find(|it| !it.is_none())?;
+            // A default that is spelled as another type than the declared one is read as `--set` would be.
+            let text = value.as_str().map_or_else(|| json::to_string(value), Into::into);
+            let is_scalar = declared["type"].is_truthy() && (value.as_str().is_some() || value.is_number());
+            Some((name, self.read(name, &text).ok().filter(|_| is_scalar).unwrap_or_else(|| value.clone())))
+        };
+        let defaults: Vec<_> = self.all().filter(|(name, _)| given[*name].is_none()).filter_map(default).collect();
+        let mut known = given.clone().with("instance.name", &request.name).with("instance.id", &request.id);
+        known.extend(defaults.iter().cloned());
         let mut properties = given.clone();
-        for (name, declared) in self.all().filter(|(name, _)| given[*name].is_none()) {
-            let Some(default) = [&declared["value"], &declared["default"]].into_iter().find(|it| !it.is_none()) else {
-                continue;
-            };
-            properties.insert(
-                name,
-                match default.as_str() {
-                    Some(text) => {
-                        text.replace("${instance.name}", &request.name).replace("${instance.id}", &request.id).into()
-                    }
-                    None if declared["type"] == "string" && default.is_number() => json::to_string(default).into(),
-                    None => default.clone(),
-                },
-            );
-        }
+        properties.extend(defaults.into_iter().map(|(name, value)| (name, resolve(value, &known))));
         properties
     }
 
@@ -89,4 +91,18 @@ impl<'a> Declared<'a> {
     fn all(self) -> impl Iterator<Item = (&'a str, &'a Value)> {
         self.0.as_map().into_iter().flat_map(Map::fields)
     }
+}
+
+/// Fills in each `${name}` that is known. One that stands alone keeps its type.
+fn resolve(default: Value, known: &Map) -> Value {
+    let Some(text) = default.as_str() else { return default };
+    if let Some(whole) = text.strip_prefix("${").and_then(|rest| known.get(rest.strip_suffix('}')?)) {
+        return whole.clone();
+    }
+    let fill = |part: &str| {
+        let filled = part.split_once('}').and_then(|(name, rest)| Some(format!("{}{rest}", known.get(name)?)));
+        filled.unwrap_or_else(|| format!("${{{part}"))
+    };
+    let mut parts = text.split("${");
+    parts.next().map(String::from).into_iter().chain(parts.map(fill)).collect::<String>().into()
 }

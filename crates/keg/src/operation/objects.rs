@@ -12,7 +12,10 @@ use crate::record::{Entry, Id, State};
 use crate::strategy::Cleanup;
 use crate::{KEG_LABEL, api_error, found};
 
-const APPLY: Patch<'static> = Patch::Apply { manager: "rolecall", force: true };
+const MANAGER: &str = "rolecall";
+/// What the server calls the driver, after its Python client.
+const DRIVER: &str = "OpenAPI-Generator";
+const APPLY: Patch<'static> = Patch::Apply { manager: MANAGER, force: true };
 const ALREADY_EXISTS: &str = "already exists";
 /// How long an object that is being deleted may keep its successor waiting.
 const MAX_TERMINATION: Duration = Duration::from_secs(300);
@@ -36,6 +39,7 @@ impl Operation<'_> {
         if is_foreign {
             return Err(taken());
         }
+        live.iter().try_for_each(|live| self.take_over_fields(at, live)).map_err(failed)?;
         let applied = match self.write(at, body(id, object), live.as_ref()) {
             Err(error) if error.is_conflict() && live.is_none() => return Err(taken()),
             answer => answer.map_err(failed)?,
@@ -111,6 +115,17 @@ impl Operation<'_> {
             live = look(at.live())?;
         }
         Ok(live)
+    }
+
+    /// Makes the fields that the driver wrote ours, so that an apply removes those which the package has dropped.
+    fn take_over_fields(&self, at: At<'_>, live: &Value) -> cluster::Result<()> {
+        let writers = live["metadata"]["managedFields"].items();
+        let position = |name: &str| writers.iter().position(|it| it["manager"] == name && it["subresource"].is_none());
+        let (None, Some(index)) = (position(MANAGER), position(DRIVER)) else { return Ok(()) };
+        let step = |operation: &str, key: &str, value: &str| value!({"op": operation, "path": format!("/metadata/managedFields/{index}/{key}"), "value": value});
+        let steps = [("test", "manager", DRIVER), ("replace", "manager", MANAGER), ("replace", "operation", "Apply")];
+        let steps: Value = steps.into_iter().map(|(operation, key, value)| step(operation, key, value)).collect();
+        self.cx.session.patch(at, Patch::Json, &steps).map(drop)
     }
 
     /// Writes only to the object that was looked at, or only if there still is none.

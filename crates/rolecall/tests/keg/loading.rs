@@ -79,8 +79,11 @@ properties:
   size: {type: integer, default: 1}
   port: {type: string, default: 80}
   tag: {type: string}
+  debug: {type: boolean, default: 'false'}
   colour: {default: red}
-  title: {value: 'the ${instance.name}'}
+  title: {value: 'the ${colour} ${instance.name} ${unknown}'}
+  copies: {value: '${size}'}
+  deploymentLocation: {type: string, required: true}
 operations:
   Create: {properties: {force: {default: false}}}";
     let outputs = "
@@ -99,7 +102,8 @@ def getOutputs(keg, props, result, log):
     let args =
         [&file, "--set=size=3", "--set=tag=4", "--set=count=5", "--set=v=1.10", "--request=why=a=b", "--location=lab"];
     let expected = json!({
-        "size": 3, "port": "80", "tag": "4", "count": 5, "v": "1.10", "colour": "blue", "zones": ["a"], "title": "the web",
+        "size": 3, "port": "80", "tag": "4", "count": 5, "v": "1.10", "colour": "blue", "zones": ["a"],
+        "title": "the blue web ${unknown}", "copies": 3, "debug": false, "deploymentLocation": "lab",
         "text": "{{ 7 * 7 }}", "request_properties": {"why": "a=b", "force": false}, "associated_topology": {},
         "place": "lab web-1",
     });

@@ -216,8 +216,10 @@ fn a_keg_of_the_same_name_in_another_namespace_is_someone_else() {
 fn a_record_that_the_driver_wrote_is_taken_over() {
     let sandbox = shared().sandbox();
     sandbox.apply(&config_map("theirs", ""));
-    sandbox
-        .apply("{apiVersion: v1, kind: ConfigMap, metadata: {name: a, labels: {keg.kubedriver.alm/keg: keg-web-1}}}");
+    let as_driver = "--field-manager=OpenAPI-Generator";
+    sandbox.kubectl(&["create", "configmap", "a", "--from-literal=dropped=1", as_driver]);
+    sandbox.kubectl(&["label", "configmap", "a", "keg.kubedriver.alm/keg=keg-web-1", as_driver]);
+    sandbox.patch("ConfigMap", "a", json!({"data": {"theirs": "kept"}}));
     let entry = |name, state| {
         format!(
             "{{group: v1, kind: ConfigMap, name: {name}, namespace: $NAMESPACE, state: {state}, tags: {{DeployedOn: [Create]}}}}"
@@ -227,7 +229,7 @@ fn a_record_that_the_driver_wrote_is_taken_over() {
     sandbox.apply(&config_map("keg-web-1", &format!("record: 'composition: {{objects: [{entries}]}}'")));
     let package = plain(&sandbox, &config_map("a", "by: keg"));
     complete(&sandbox, "Create", package.dir(), &[]);
-    assert_eq!(sandbox.get("ConfigMap", "a")["data"]["by"], "keg");
+    assert_eq!(sandbox.get("ConfigMap", "a")["data"], json!({"by": "keg", "theirs": "kept"}));
     complete(&sandbox, "Delete", package.dir(), &[]);
     assert_eq!(names(&sandbox, "ConfigMap"), ["theirs"]);
 }
