@@ -34,7 +34,8 @@ pub struct PlacedTask {
     /// As [`TaskCx::search_path`](crate::TaskCx::search_path).
     pub search_path: Vec<PathBuf>,
     pub collections: Vec<Text>,
-    /// A `when` stands on it or on something around it, or it is a handler or in a `rescue`.
+    /// A run can succeed though this task cannot: there is a `when` on or around it, it is a handler, a block forgives
+    /// its failure, or the play may have ended before.
     pub conditional: bool,
     /// Every run comes to it, if only to evaluate its own `when`.
     pub reached: bool,
@@ -46,13 +47,21 @@ struct Walk<'a> {
     /// The place of each task in the survey, by its file and offset.
     seen: HashMap<(PathBuf, usize), usize>,
     roles: Vec<Arc<Role>>,
+    /// A task that can end the play has been passed.
+    may_have_ended: bool,
 }
 
 impl Survey {
     /// Loads as much of `target` as can be loaded.
     pub fn of(target: &Target, config: Arc<Config>, registry: Arc<Registry>) -> Self {
         let library = Library::new(config, registry).keeping_record();
-        let mut walk = Walk { library: &library, survey: Self::default(), seen: HashMap::new(), roles: Vec::new() };
+        let mut walk = Walk {
+            library: &library,
+            survey: Self::default(),
+            seen: HashMap::new(),
+            roles: Vec::new(),
+            may_have_ended: false,
+        };
         let plays = walk.loaded(Loader::new(&library).target(target, &Map::new()), false);
         plays.iter().flat_map(|(_, plays)| plays.iter()).for_each(|play| walk.play(play));
         let record = library.take_record();
@@ -109,7 +118,8 @@ impl Walk<'_> {
                 Step::Task(task) => self.task(task, !conditional),
                 Step::Block(block) => {
                     let conditional = conditional || !block.keywords.when.is_empty();
-                    self.steps(&block.body, conditional);
+                    let is_forgiven = !block.rescue.list.is_empty() || block.keywords.ignore_errors.is_some();
+                    self.steps(&block.body, conditional || is_forgiven);
                     self.steps(&block.rescue, true);
                     self.steps(&block.always, conditional);
                 }
@@ -118,7 +128,10 @@ impl Walk<'_> {
     }
 
     fn task(&mut self, task: &Arc<Task>, reached: bool) {
+        let reached = reached && !self.may_have_ended && !task.keywords.tags.iter().any(|tag| tag == "never");
         let conditional = !reached || !task.keywords.when.is_empty();
+        self.may_have_ended |= task.action_name.ends_with("requeue_after")
+            || matches!(task.action, Action::Meta) && task.args.value["_raw_params"].to_text().starts_with("end_");
         let tasks = &mut self.survey.tasks;
         let key = (task.span().path().to_owned(), task.span().range().start);
         let index = *self.seen.entry(key).or_insert(tasks.len());

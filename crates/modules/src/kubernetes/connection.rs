@@ -14,9 +14,11 @@ use super::{Kubernetes, failure};
 
 const PREFIX: &str = "K8S_AUTH_";
 
-/// The connections that a run's tasks have made.
+/// The connections that a run's tasks have made. A role may write one kubeconfig after another to the same path.
 #[derive(Default)]
-struct Opened(Mutex<HashMap<Connection, Client>>);
+struct Opened(Mutex<HashMap<(Connection, FileContents), Client>>);
+
+type FileContents = Vec<Option<Vec<u8>>>;
 
 /// The operator's session, unless the task asks for another cluster or identity: then one that ends with the task.
 pub(super) fn session(cx: &TaskCx<'_>, args: &Args) -> Result<(Arc<Session>, Option<OnCancel>), Failure> {
@@ -27,14 +29,16 @@ pub(super) fn session(cx: &TaskCx<'_>, args: &Args) -> Result<(Arc<Session>, Opt
         return Ok((operator.session.clone(), None));
     }
     let connection = describe(cx, &options, operator.is_some())?;
+    let contents = files(&connection).map(|path| std::fs::read(path).ok()).collect();
+    let key = (connection, contents);
     let opened = cx.run_state::<Opened>();
     let mut opened = opened.0.lock();
-    let client = match opened.get(&connection) {
+    let client = match opened.get(&key) {
         Some(client) => client,
         None => {
-            let client = connect(&connection, options["no_proxy"].as_str().unwrap_or(""))
+            let client = connect(&key.0, options["no_proxy"].as_str().unwrap_or(""))
                 .map_err(|error| failure::of("Could not create API client", &error))?;
-            opened.entry(connection).or_insert(client)
+            opened.entry(key).or_insert(client)
         }
     };
     let (session, guard) = for_task(cx, client);
@@ -107,6 +111,15 @@ fn describe(cx: &TaskCx<'_>, options: &Map, in_operator: bool) -> Result<Connect
         impersonate_groups: groups,
         timeout: None,
     })
+}
+
+fn files(connection: &Connection) -> impl Iterator<Item = PathBuf> {
+    let kubeconfigs = match &connection.kubeconfig {
+        Some(Kubeconfig::Path(paths)) => Some(std::env::split_paths(paths)),
+        _ => None,
+    };
+    let others = [&connection.ca_cert, &connection.client_cert, &connection.client_key];
+    kubeconfigs.into_iter().flatten().chain(others.into_iter().flatten().cloned())
 }
 
 /// A `host` without credentials takes those of the user's kubeconfig.

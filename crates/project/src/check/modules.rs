@@ -14,7 +14,7 @@ impl Scan<'_> {
             Action::Module(module) => {
                 self.parameters(module, &placed.task, site);
                 self.sources(module, &placed.task, site);
-                self.programs(module, placed);
+                self.programs(module, placed, site);
                 self.calls_of(module, placed);
             }
             Action::External if !Text::looks_like_template(&placed.task.action_name) => self.external(placed),

@@ -19,7 +19,7 @@ const BUILT_INS: &str = ". : [ [[ alias break case cd command continue declare d
     getopts kill local printf pwd read readonly return set shift shopt source test trap true type ulimit umask unset wait";
 
 impl Scan<'_> {
-    pub(super) fn programs(&mut self, module: &ModuleSpec, placed: &PlacedTask) {
+    pub(super) fn programs(&mut self, module: &ModuleSpec, placed: &PlacedTask, site: Site<'_>) {
         let (task, span) = (&placed.task, &placed.task.action_span);
         let text = |name| argument(module, task, name).and_then(|node| node.as_str());
         let line = text("_raw_params").unwrap_or_default();
@@ -32,7 +32,7 @@ impl Scan<'_> {
             "git" => self.program(text("executable").unwrap_or("git"), span),
             "script" => {
                 let name = line.split_whitespace().next().unwrap_or_default();
-                self.project_file(Some(name), span, Site { task: Some(placed), is_certain: !placed.conditional });
+                self.project_file(Some(name), span, site);
                 let script =
                     placed.find_file("files", Path::new(name)).and_then(|path| std::fs::read_to_string(path).ok());
                 let shebang = script.as_deref().and_then(|script| script.lines().next()?.strip_prefix("#!"));

@@ -5,6 +5,8 @@ use std::fmt::Write;
 
 use value::{Diagnostic, Severity, Span, Value, value};
 
+const REASONS_IN_SUMMARY: usize = 5;
+
 #[derive(Debug, Default)]
 pub struct Report {
     /// Notes first and errors last, each kind in the order of the files.
@@ -87,10 +89,11 @@ impl Report {
         match self.verdict() {
             Verdict::Native => "runs natively".to_owned(),
             Verdict::NeedsPython => {
-                format!(
-                    "needs Python, for {}",
-                    Vec::from_iter(self.python_needs().map(|need| &*need.reason)).join(", ")
-                )
+                let reasons = Vec::from_iter(self.python_needs().map(|need| &*need.reason));
+                match reasons.split_at(reasons.len().min(REASONS_IN_SUMMARY)) {
+                    (all, []) => format!("needs Python, for {}", all.join(", ")),
+                    (first, rest) => format!("needs Python, for {} (and {} more)", first.join(", "), rest.len()),
+                }
             }
             Verdict::WillNotRun => {
                 let first = self.errors().next().and_then(|error| error.message.lines().next()).unwrap_or_default();

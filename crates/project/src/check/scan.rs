@@ -80,7 +80,9 @@ impl<'a> Scan<'a> {
 
     fn task(&mut self, placed: &PlacedTask) {
         let task = &placed.task;
-        let is_excused = task.node.get("ignore_errors").is_some();
+        let may_be_empty = task.repeat.as_ref().is_some_and(|repeat| repeat.source.value.has_templates());
+        let is_excused =
+            may_be_empty || ["ignore_errors", "failed_when"].iter().any(|key| task.node.get(key).is_some());
         let site = Site { task: Some(placed), is_certain: !placed.conditional && !is_excused };
         self.variables.note_assignments(placed);
         self.action(placed, site);

@@ -23,7 +23,7 @@ pub(super) fn with_those_of_dockerfile(dir: &Path, env: Environment, report: &mu
     SETTINGS.into_iter().fold(env, |env, name| {
         let Some((at, value)) = find(dockerfile.text(), name) else { return env };
         let with_it = env.clone().with(format!("ANSIBLE_{}", name.to_uppercase()), value);
-        if effect(&with_it).is_none_or(|changed| Some(changed) == effect(&env)) {
+        if effect(&env).zip(effect(&with_it)).is_none_or(|(before, after)| before == after) {
             return env;
         }
         let warning = Diagnostic::warning(format!("only the Dockerfile sets `{name}`, which changes what roles do"))

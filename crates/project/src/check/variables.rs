@@ -102,7 +102,7 @@ impl Variables {
                 _ => self.gap_of_variable(&path, spec, &samples, watch.snake_case_parameters),
             };
             let finding = match found {
-                Some((at, gap)) => explain(&path[..=at], gap, watch),
+                Some((at, gap)) => explain(&path[..=at], gap, watch, self.declared.contains(&read.name)),
                 None if is_ungathered_fact(&path)
                     && !self.assigned.contains(&read.name)
                     && !self.declared.contains(&read.name) =>
@@ -168,7 +168,7 @@ fn gap(mut schema: &Value, keys: &[&str], converts: bool) -> Option<(usize, Gap)
     None
 }
 
-fn explain(path: &[&str], gap: Gap, watch: &Watch) -> Diagnostic {
+fn explain(path: &[&str], gap: Gap, watch: &Watch, has_default: bool) -> Diagnostic {
     let (read, kind) = (path.join("."), &watch.gvk.kind);
     match gap {
         Gap::Renamed(spelling) => {
@@ -178,7 +178,10 @@ fn explain(path: &[&str], gap: Gap, watch: &Watch) -> Diagnostic {
         }
         Gap::Pruned => Diagnostic::warning(format!("`{read}` is read, but the CRD of {kind} has no such field"))
             .note("the API server drops the fields that a CRD does not list")
-            .hint("add the field to the CRD's schema, or give the variable a default"),
+            .hint(match has_default {
+                true => "add the field to the CRD's schema; until then the role's default always holds",
+                false => "add the field to the CRD's schema, or give the variable a default",
+            }),
     }
 }
 

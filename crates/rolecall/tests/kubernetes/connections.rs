@@ -36,6 +36,17 @@ fn a_task_can_bring_its_own_identity_in_each_way() {
 }
 
 #[test]
+fn a_kubeconfig_that_is_rewritten_is_read_again() {
+    let sandbox = shared().sandbox();
+    let users = [sandbox.user(), sandbox.user()];
+    let tasks = users.each_ref().map(|user| {
+        format!("- copy: {{src: '{}', dest: ./config}}\n- {CREATE}, kubeconfig: config}}\n", user.kubeconfig.display())
+    });
+    play(&sandbox, &tasks.concat(), 0, |command| command);
+    assert_eq!(users.map(|user| creations(&sandbox, &user)), [1, 1]);
+}
+
+#[test]
 fn an_impersonated_user_has_only_their_own_rights() {
     let ran = play(&shared().sandbox(), &format!("- {CREATE}, impersonate_user: nobody}}"), 2, |command| command);
     assert!(ran.stdout.contains(r#""reason": "Forbidden""#), "{}", ran.stdout);

@@ -108,6 +108,20 @@ native",
 }
 
 #[test]
+fn a_fault_that_a_run_can_survive_is_no_error() {
+    for tasks in [
+        "- {block: [slurp: {}], rescue: [ping: {}]}",
+        "- {block: [slurp: {}], ignore_errors: true}",
+        "- {slurp: {}, failed_when: false}",
+        "- {slurp: {}, loop: '{{ files }}'}",
+        "- {slurp: {}, tags: never}",
+        "[{meta: end_play, when: paused}, slurp: {}]",
+    ] {
+        check(tasks, &[], "main.yml:1 warning `slurp` needs the parameter `src`\nnative");
+    }
+}
+
+#[test]
 fn an_unknown_module_stops_the_role_from_loading_whatever_its_condition() {
     check("- {nonesuch: {}, when: false}", &[], "main.yml:1 error there is no module `nonesuch`\nwill-not-run");
 }
