@@ -1,7 +1,9 @@
 //! The environment variables of a run.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
+
+use value::{Map, Value};
 
 static OF_PROCESS: LazyLock<Environment> = LazyLock::new(|| {
     let lossy = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
@@ -13,6 +15,7 @@ static OF_PROCESS: LazyLock<Environment> = LazyLock::new(|| {
 pub struct Environment {
     shared: Arc<BTreeMap<String, String>>,
     added: Vec<(String, String)>,
+    as_map: Arc<OnceLock<Map>>,
 }
 
 impl Environment {
@@ -21,7 +24,7 @@ impl Environment {
         let name = name.into();
         self.added.retain(|(added, _)| *added != name);
         self.added.push((name, value.into()));
-        self
+        Self { as_map: Arc::default(), ..self }
     }
 
     pub fn get(&self, name: &str) -> Option<&str> {
@@ -32,6 +35,12 @@ impl Environment {
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
         let kept = self.shared.iter().filter(|(name, _)| !self.added.iter().any(|(added, _)| added == *name));
         kept.chain(self.added.iter().map(|(name, value)| (name, value))).map(|(name, value)| (&**name, &**value))
+    }
+
+    /// All of it as data, made once for all clones.
+    pub fn to_map(&self) -> Map {
+        let entry = |(name, value)| (Value::unsafe_text(name), Value::unsafe_text(value));
+        self.as_map.get_or_init(|| self.iter().map(entry).collect()).clone()
     }
 
     /// Python's `expanduser(expandvars(text))`. An unknown variable stays as it is written.
@@ -67,6 +76,6 @@ impl Default for Environment {
 impl<K: Into<String>, V: Into<String>> FromIterator<(K, V)> for Environment {
     fn from_iter<I: IntoIterator<Item = (K, V)>>(variables: I) -> Self {
         let shared = variables.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
-        Self { shared: Arc::new(shared), added: Vec::new() }
+        Self { shared: Arc::new(shared), added: Vec::new(), as_map: Arc::default() }
     }
 }

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use engine::{Args, Effect, Failure, ModuleSpec, Outcome, Param, ParamType, TaskCx};
 use jiff::Zoned;
+use jiff::fmt::strtime::BrokenDownTime;
 use value::{Map, Value, value};
 
 use crate::os::accounts::{Account, Accounts};
@@ -39,13 +40,16 @@ pub(crate) const PING: ModuleSpec = ModuleSpec {
 
 /// A play that does not say otherwise gathers facts in every run, so what cannot change is read once.
 static LASTING: LazyLock<Map> = LazyLock::new(|| {
-    let facts = platform().into_iter().chain(user()).chain(distribution()).chain(resources());
+    let places = [("env".into(), Value::None), ("date_time".into(), Value::None)];
+    let facts = platform().into_iter().chain(user()).chain(distribution()).chain(resources()).chain(places);
     facts.map(|(name, value)| (Value::unsafe_text(&format!("ansible_{name}")), value.mark_unsafe())).collect()
 });
 
 fn setup(cx: &mut TaskCx<'_>, args: &Args) -> Result<Outcome, Failure> {
-    let variables = cx.environment().iter().chain(cx.task_env().iter().map(|(name, value)| (&**name, &**value)));
-    let env: Map = variables.map(|(name, value)| (Value::unsafe_text(name), Value::unsafe_text(value))).collect();
+    let mut env = cx.environment().to_map();
+    for (name, value) in cx.task_env() {
+        env.insert(Value::unsafe_text(name), Value::unsafe_text(value));
+    }
     let mut facts = LASTING.clone().with("ansible_env", env).with("ansible_date_time", date_time(&Zoned::now()));
     if args.strs("filter").any(|pattern| !pattern.is_empty()) {
         let is_wanted = |name: &str| args.strs("filter").any(|pattern| paths::matches(pattern, name));
@@ -76,8 +80,15 @@ fn date_time(now: &Zoned) -> Map {
         ("tz_offset", "%z"),
     ];
     const UTC: [(&str, &str); 2] = [("iso8601_micro", "%Y-%m-%dT%H:%M:%S.%6fZ"), ("iso8601", "%Y-%m-%dT%H:%M:%SZ")];
-    let local = LOCAL.map(|(name, format)| (name, now.strftime(format).to_string()));
-    local.into_iter().chain(UTC.map(|(name, format)| (name, now.timestamp().strftime(format).to_string()))).collect()
+    let (mut fields, mut text) = (Map::with_capacity(LOCAL.len() + UTC.len()), String::with_capacity(32));
+    for (time, formats) in [(BrokenDownTime::from(now), &LOCAL[..]), (now.timestamp().into(), &UTC)] {
+        for (name, format) in formats {
+            text.clear();
+            time.format(format, &mut text).expect("the time has every field that these formats name");
+            fields.insert(Value::unsafe_text(name), Value::unsafe_text(&text));
+        }
+    }
+    fields
 }
 
 fn platform() -> Map {

@@ -109,7 +109,7 @@ impl Runner<'_> {
                 ));
             }
             "flush_handlers" => return self.flush_handlers(),
-            "clear_facts" => (self.host.facts, self.host.namespaced_facts, self.host.has_gathered) = Default::default(),
+            "clear_facts" => (self.host.facts, self.host.has_gathered) = Default::default(),
             "clear_host_errors" => (self.host.has_failed, self.report.failures) = Default::default(),
             _ => {}
         }

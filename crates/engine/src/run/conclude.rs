@@ -5,6 +5,7 @@ use std::time::Instant;
 use value::{Map, Value, python, value};
 
 use super::frame::Frame;
+use super::magic::namespaced;
 use super::task::Done;
 use super::variables::View;
 use super::{Ending, FailedTask, Flow, Runner, Stop};
@@ -100,7 +101,7 @@ impl Runner<'_> {
                     host.set_facts.extend(facts);
                 }
                 if name != "set_fact" || crate::to_bool(&task.args.value["cacheable"]) == Some(true) {
-                    add_facts(facts, &mut host.facts, &mut host.namespaced_facts);
+                    add_facts(facts, &mut host.facts);
                 }
             }
         }
@@ -164,10 +165,11 @@ impl View<'_, '_> {
             "debug" => {}
             "set_fact" | "include_vars" => locals.extend(facts),
             _ => {
-                let mut namespaced =
-                    locals["ansible_facts"].as_map().unwrap_or(&self.runner.host.namespaced_facts).clone();
-                add_facts(facts, locals, &mut namespaced);
-                locals.insert("ansible_facts", namespaced);
+                let known = locals["ansible_facts"].as_map().cloned();
+                let mut all = known.unwrap_or_else(|| namespaced(&self.runner.host.facts));
+                add_facts(&namespaced(facts), &mut all);
+                add_facts(facts, locals);
+                locals.insert("ansible_facts", all);
             }
         }
     }
@@ -177,10 +179,9 @@ fn module_name(task: &Task) -> &str {
     task.action_name.rsplit('.').next().unwrap_or_default()
 }
 
-fn add_facts(facts: &Map, plain: &mut Map, namespaced: &mut Map) {
-    for (name, value) in facts.fields() {
-        let value = value.mark_unsafe();
-        namespaced.insert(name.strip_prefix("ansible_").filter(|short| *short != "local").unwrap_or(name), &value);
-        plain.insert(name, value);
+fn add_facts(facts: &Map, known: &mut Map) {
+    match Value::from(facts.clone()).mark_unsafe() {
+        Value::Map(facts) if known.is_empty() => *known = facts,
+        facts => known.extend(facts.as_map().into_iter().flatten()),
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use value::{Text, Value, value};
+use value::{Map, Text, Value, value};
 
 use super::Surroundings;
 use super::variables::{Sight, View};
@@ -106,7 +106,7 @@ impl View<'_, '_> {
                 .filter(|own| !own.is_empty())
                 .unwrap_or(vec!["ungrouped"])
                 .into(),
-            "ansible_facts" => self.runner.host.namespaced_facts.clone().into(),
+            "ansible_facts" => namespaced(&self.runner.host.facts).into(),
             "ansible_connection" => "local".into(),
             "ansible_python_interpreter" => python(&shared.options.env),
             "inventory_file" => path(source().or(nominal)?),
@@ -117,6 +117,12 @@ impl View<'_, '_> {
             _ => return None,
         })
     }
+}
+
+/// Facts under the names that they have in `ansible_facts`.
+pub(super) fn namespaced(facts: &Map) -> Map {
+    let short = |name| str::strip_prefix(name, "ansible_").filter(|short| *short != "local").unwrap_or(name);
+    facts.fields().map(|(name, value)| (short(name), value)).collect()
 }
 
 fn path(path: &Path) -> Value {

@@ -77,8 +77,6 @@ struct HostState<'r> {
     included_vars: Map,
     /// From other modules, under their own names.
     facts: Map,
-    /// The same without the prefix `ansible_`: the variable `ansible_facts`.
-    namespaced_facts: Map,
     has_gathered: bool,
     /// A failure stands that nothing has rescued or cleared.
     has_failed: bool,
@@ -121,7 +119,6 @@ impl Plan {
                 set_facts: Map::new(),
                 included_vars: Map::new(),
                 facts: Map::new(),
-                namespaced_facts: Map::new(),
                 has_gathered: false,
                 has_failed: false,
             },

@@ -17,6 +17,9 @@ const RESERVED_FOR_EDITS: usize = 4;
 const MAX_THREADS: usize = 256;
 /// A run that has been in one task this long is waiting too, whatever the task.
 const STUCK: Duration = Duration::from_secs(5);
+/// Most reruns need no API call, and one warm thread gets through them more cheaply than many. So, but for edits,
+/// another thread is sent only when no turn has begun for this long.
+const LULL: Duration = Duration::from_millis(2);
 const IDLE_THREAD_LIFE: Duration = Duration::from_secs(20);
 /// Timers of a second or more are rounded up to this, so that one wake-up serves many.
 const TIMER_GRAIN_MS: u64 = 25;
@@ -176,11 +179,15 @@ impl<K: Keyed + Send + 'static, R: PartialEq + Send + 'static> Pool<K, R> {
         if state.waking || !state.queue.has_next(Priority::Resync) {
             return;
         }
+        let mut recount_at = now + Duration::from_secs(1);
         if state.room(now).is_some_and(|down_to| state.queue.has_next(down_to)) {
-            state.waking = state.idle.pop().map(|idle| idle.unpark()).is_some() || self.spawn();
+            match state.busy.last().map(|newest| newest.since + LULL) {
+                Some(lull) if now < lull && !state.queue.has_next(Priority::Edit) => recount_at = lull,
+                _ => state.waking = state.idle.pop().map(|idle| idle.unpark()).is_some() || self.spawn(),
+            }
         }
-        if !state.waking && state.recount_at.is_none() {
-            state.recount_at = Some(now + Duration::from_secs(1));
+        if !state.waking && state.recount_at.is_none_or(|planned| recount_at < planned) {
+            state.recount_at = Some(recount_at);
             self.clock.notify_one();
         }
     }
