@@ -22,6 +22,9 @@ pub struct Plan {
     pub ready: Option<(Script, Retries)>,
     pub outputs: Option<Script>,
     pub warnings: Vec<Diagnostic>,
+    /// Whether the record's word is enough for a release, or an object in another namespace, that lacks the keg's label.
+    /// It must not be where those who may edit the record have fewer rights than we do.
+    pub trusts_record: bool,
     /// The groups whose objects and releases go first.
     pub(crate) removals: Vec<String>,
     pub(crate) group: String,
@@ -72,6 +75,7 @@ impl Package {
             removes_keg: self.strategy.cleanup_on == *operation,
             is_unique: uuid::Uuid::try_parse(id).is_ok() && keg_name.ends_with(&id.to_lowercase()),
             warnings: Vec::new(),
+            trusts_record: true,
             keg_name,
             props,
         };

@@ -78,7 +78,8 @@ impl Operation<'_> {
 
     fn owns(&self, entry: Option<&Entry>, live: &Value) -> bool {
         let metadata = &live["metadata"];
-        if entry.and_then(|entry| entry.uid.as_deref()).is_some_and(|uid| metadata["uid"] == uid) {
+        let is_trusted = self.plan.trusts_record || metadata["namespace"] == *self.plan.location.driver_namespace;
+        if is_trusted && entry.and_then(|entry| entry.uid.as_deref()).is_some_and(|uid| metadata["uid"] == uid) {
             return true;
         }
         let was_refused = |entry: &Entry| entry.error.as_ref().is_some_and(|error| error.contains(ALREADY_EXISTS));

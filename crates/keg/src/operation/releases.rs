@@ -82,7 +82,8 @@ impl Operation<'_> {
         }
         // The driver labels nothing, so its record is all there is to go by.
         let is_failed_install = release.info["revision"].as_int() == Some(1) && release.info["status"] != "deployed";
-        let from_driver = entry.filter(|entry| !self.record.notes.contains_key(&entry.id.to_string()));
+        let from_driver =
+            entry.filter(|entry| self.plan.trusts_record && !self.record.notes.contains_key(&entry.id.to_string()));
         from_driver
             .is_some_and(|entry| entry.state.was_created() || (entry.state == State::CreateFailed && is_failed_install))
     }

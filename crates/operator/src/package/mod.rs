@@ -76,7 +76,10 @@ impl Package {
     }
 
     fn plan(&self, operation: &str, job: &Job<'_>, properties: Map) -> Result<Plan, Diagnostic> {
-        self.package.plan(&request(operation, job.object, job.session.client(), properties), &SANDBOX)
+        let mut plan =
+            self.package.plan(&request(operation, job.object, job.session.client(), properties), &SANDBOX)?;
+        plan.trusts_record = false;
+        Ok(plan)
     }
 
     fn properties(&self, object: &Value) -> Map {

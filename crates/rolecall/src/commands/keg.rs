@@ -12,6 +12,7 @@ use value::{Diagnostic, Map, Source, TextKind, Value, json, yaml};
 const BAD_CALL: u8 = 2;
 
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  rolecall keg run Create examples/package/kegs/site --id 1 --name blog")]
 pub(crate) struct Args {
     #[command(subcommand)]
     command: Command,
@@ -34,7 +35,7 @@ enum Command {
       For ready checks that set none of their own [default: 10, 300, 5]
 
 Example:
-  rolecall keg run Create examples/package/kegs/site --id 1 --name shop --set replicas=2
+  rolecall keg run Create examples/package/kegs/site --id 1 --name blog --set replicas=2
 
 It exits with 0 when the operation is complete, 1 when it fails, and 2 for a bad package or call.")]
 struct RunArgs {

@@ -2,9 +2,11 @@
 
 use std::process::Command;
 
-use testbed::{Ran, assert_in_order, Keeper, OperatorProcess, Sandbox, condition, eventually, eventually_eq, json, shared};
+use testbed::{
+    Keeper, OperatorProcess, Ran, Sandbox, assert_in_order, condition, eventually, eventually_eq, json, shared,
+};
 
-use crate::{ROLECALL, path_with_helm, CHART, READY, apply_app, config_map, names, operator, set_flag, stands};
+use crate::{CHART, READY, ROLECALL, apply_app, config_map, names, operator, path_with_helm, set_flag, stands};
 
 fn project(sandbox: &Sandbox<'_>, files: &[(&str, &str)]) -> Keeper {
     sandbox.crd("App");
@@ -106,7 +108,10 @@ fn a_release_is_upgraded_only_for_a_change_or_for_drift() {
 fn a_plan_shows_the_objects_names_the_release_and_writes_nothing() {
     let sandbox = shared().sandbox();
     let own = [
-        ("kegd.yaml", "compose: [{name: Create, deploy: [{objects: {file: a.yaml}}, {helm: {chart: app, name: app}}]}]"),
+        (
+            "kegd.yaml",
+            "compose: [{name: Create, deploy: [{objects: {file: a.yaml}}, {helm: {chart: app, name: app}}]}]",
+        ),
         ("objects/a.yaml", &config_map("a", "")),
     ];
     let project = project(&sandbox, &[&own[..], &CHART].concat());
@@ -175,4 +180,26 @@ fn objects_go_with_their_resource_even_if_the_record_went_first() {
     sandbox.delete("App", "web");
     sandbox.wait_gone("App", "web");
     eventually_eq(|| names(&sandbox, "ConfigMap").len(), 0);
+}
+
+#[test]
+fn an_edited_record_cannot_have_things_deleted_in_another_namespace() {
+    let (sandbox, other) = (shared().sandbox(), shared().sandbox());
+    let files = [
+        ("kegd.yaml", "compose: [{name: Create, deploy: [{objects: {file: a.yaml}}]}]"),
+        ("objects/a.yaml", &config_map("a", "")),
+    ];
+    let _running = start(&sandbox, &files);
+    let keg = format!("keg-web-{}", apply_app(&sandbox, "")["metadata"]["uid"].as_str().unwrap());
+    stands(&sandbox, "Ready", "");
+    let theirs = &other.apply(&config_map("theirs", ""))["metadata"];
+    let entry = json!({
+        "group": "v1", "kind": "ConfigMap", "name": "theirs", "namespace": other.namespace, "uid": theirs["uid"],
+        "state": "Created", "tags": {"DeployedOn": ["Create"]},
+    });
+    let record = json!({"composition": {"objects": [entry]}}).to_string();
+    sandbox.patch("ConfigMap", &keg, json!({"data": {"record": record}}));
+    sandbox.delete("App", "web");
+    sandbox.wait_gone("App", "web");
+    assert_eq!(names(&other, "ConfigMap"), ["theirs"]);
 }
