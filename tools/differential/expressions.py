@@ -1,45 +1,60 @@
-"""Make random templates from grammar.txt."""
+"""Evaluate generated templates with both evaluators. Value, type, unsafety and kind of error must agree."""
 
-import random
+import json
 import re
-from collections.abc import Iterator
+import subprocess
 from pathlib import Path
 
-Case = dict[str, str]
+from grammar import Case, generate
+from oracle import Oracle, Outcome
 
-SYMBOL = re.compile(r"\$([a-zA-Z_]+)")
-MODES = {"value": 10, "condition": 2, "file": 3, "native": 2, "stock": 1}
-WRONG_TYPE_CHANCE = 0.04
-NO_BRACKETS_CHANCE = 0.08
-
-
-class Grammar:
-    def __init__(self, path: Path) -> None:
-        self.rules: dict[str, list[str]] = {}
-        for line in path.read_text("utf-8").splitlines():
-            if line.startswith("  "):
-                next(reversed(self.rules.values())).extend(line[2:].split(" ¦ "))
-            elif line.endswith(":") and not line.startswith("#"):
-                self.rules[line[:-1]] = []
-
-    def expand(self, chance: random.Random, name: str, depth: int) -> str:
-        is_expression = name[0].isupper()
-        if is_expression and chance.random() < WRONG_TYPE_CHANCE:
-            name = "Any"
-        choices = self.rules[name]
-        if depth <= 0 or (is_expression and chance.random() < 0.2):
-            choices = self.rules.get(f"plain_{name.lower()}", choices)
-        choice = chance.choice(choices)
-        below = depth - 1 if name.lower() in ("body", "statement") or is_expression and name != "Any" else depth
-        text = SYMBOL.sub(lambda symbol: self.expand(chance, symbol[1], below), choice)
-        bracketed = is_expression and " " in choice and chance.random() >= NO_BRACKETS_CHANCE
-        return f"({text})" if bracketed else text
+TESTS = Path(__file__).resolve().parents[2] / "crates/template/tests/template"
+RECORDED = TESTS / "recorded.jsonl"
+# Python's text for its own machinery, which holds addresses and is not the same in two runs.
+MACHINERY = re.compile(r"at\W+0x[0-9a-f]{8}|Undefined\(hint|<bound method|NotImplemented|[{\[]\.\.\.[}\]]", re.IGNORECASE)
 
 
-def generate(seed: int, count: int) -> Iterator[Case]:
-    grammar = Grammar(Path(__file__).with_name("grammar.txt"))
-    chance = random.Random(seed)
-    for _ in range(count):
-        [mode] = chance.choices(list(MODES), list(MODES.values()))
-        text = grammar.expand(chance, mode if mode in grammar.rules else "template", chance.choice([1, 1, 2, 2, 3]))
-        yield {"mode": mode, "template": text.replace("¶", "\n").replace("∅", "")}
+# A list or a mapping that holds itself is past our limit on nesting.
+HOLDS_ITSELF = "or holds itself"
+
+
+def ours(evaluator: Path, cases: list[Case]) -> list[Outcome]:
+    output = subprocess.check_output([evaluator], input="".join(json.dumps(case) + "\n" for case in cases).encode())
+    return [json.loads(line) for line in output.splitlines()]
+
+
+def essence(outcome: Outcome) -> Outcome:
+    return {key: value for key, value in outcome.items() if key != "message"}
+
+
+def agree(expected: Outcome, got: Outcome) -> bool:
+    # Some of Ansible's filters trip over an undefined value in their own words. We name the variable.
+    return essence(got) == essence(expected) or (expected.get("error"), got.get("error")) == ("other", "undefined")
+
+
+def compare(seed: int, count: int, evaluator: Path) -> bool:
+    """Print each difference, and tell whether there was none."""
+    oracle = Oracle(TESTS / "variables.yml")
+    cases = list(generate(seed, count))
+    different, failing, unstable = [], 0, 0
+    for case, got in zip(cases, ours(evaluator, cases), strict=True):
+        expected = oracle.outcome(case["mode"], case["template"])
+        failing += "error" in expected
+        if MACHINERY.search(expected.get("value", "")) or HOLDS_ITSELF in got.get("message", ""):
+            unstable += 1
+        elif not agree(expected, got):
+            different.append((case, expected, got))
+    for case, expected, got in sorted(different, key=lambda found: len(found[0]["template"])):
+        print(f"{json.dumps(case, ensure_ascii=False)}\n  ansible:  {expected}\n  rolecall: {got}")
+    print(f"{count} expressions, {failing} errors in Ansible, {unstable} not comparable: {len(different)} differ")
+    return not different
+
+
+def record() -> None:
+    """Ask Ansible again about every recorded case. A new line needs only `mode` and `template`."""
+    oracle = Oracle(TESTS / "variables.yml")
+    keys = dict.fromkeys(
+        (case["mode"], case["template"]) for case in map(json.loads, RECORDED.read_bytes().splitlines())
+    )
+    cases = [{"mode": mode, "template": text, "expect": essence(oracle.outcome(mode, text))} for mode, text in keys]
+    RECORDED.write_text("".join(json.dumps(case, ensure_ascii=False) + "\n" for case in cases), "utf-8")

@@ -1,5 +1,6 @@
 """Evaluate cases with real Ansible, in this process. crates/template/tests/template/case.rs is its twin."""
 
+import copy
 import os
 import warnings
 from pathlib import Path
@@ -64,5 +65,6 @@ class Oracle:
         if mode == "file":
             return self.templar.do_template(text, escape_backslashes=False)
         if mode == "stock":
-            return jinja2.Template(text).render(self.variables)
+            # Plain Jinja works on the variables themselves, and `indent` appends to a list that it is given.
+            return jinja2.Template(text).render(copy.deepcopy(self.variables))
         return Conditional(self.loader)._check_conditional(text, self.templar, self.variables)

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use clap::ArgAction;
-use value::{Diagnostic, Map, Source, TextKind, Value, yaml};
+use value::{Diagnostic, Map, Source, Value};
 
-use crate::load::Library;
+use crate::load::{Library, document};
 use crate::{Config, RunOptions, parse_key_values};
 
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -77,30 +77,15 @@ pub fn parse_extra_vars(word: &str, dir: &Path, config: &Config) -> Result<Map, 
     let node = if let Some(file) = word.strip_prefix('@') {
         Library::new(config.clone().into(), Default::default()).document(&dir.join(config.localize(file)))?
     } else if word.starts_with(['{', '[']) {
-        yaml::load(&Source::new("<extra vars>", word))?
+        document::parse(&Source::new("<extra vars>", word))?
     } else if word.starts_with(['/', '.']) {
         return Err(Diagnostic::error(format!("`{word}` is not a variable"))
             .hint(format!("to read that file, write `@{word}`")));
     } else {
         return parse_key_values(&word.into());
     };
-    // YAML 1.1 reads a few things otherwise than JSON does, such as `1e3`.
-    let as_json = value::json::parse_as(node.span.source().text(), TextKind::Plain).ok();
-    match decode_markers(&as_json.unwrap_or(node.value)) {
+    match document::as_json(node.span.source().text()).unwrap_or_else(|| document::decode_markers(&node.value)) {
         Value::Map(variables) => Ok(variables),
         _ => Err(Diagnostic::error("extra vars must be a map").at(&node.span)),
-    }
-}
-
-/// JSON has no tags, so Ansible writes `!unsafe` and `!vault` as maps with one special key.
-fn decode_markers(value: &Value) -> Value {
-    match value {
-        Value::Map(map) => match (map.get("__ansible_unsafe"), map.get("__ansible_vault")) {
-            (Some(data), _) => data.mark_unsafe(),
-            (_, Some(ciphertext)) => ciphertext.with_text_kind(TextKind::Vault),
-            _ => map.iter().map(|(key, value)| (key, decode_markers(value))).collect(),
-        },
-        Value::List(items) => items.iter().map(decode_markers).collect(),
-        other => other.clone(),
     }
 }

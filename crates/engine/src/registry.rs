@@ -68,7 +68,9 @@ pub trait Fallback: Send + Sync {
 impl Registry {
     /// It starts with the engine's own modules, such as `set_fact` and `debug`.
     pub fn new() -> Self {
-        Self { modules: Index::default(), lookups: Index::default(), fallback: None }.with_modules(&crate::actions::ALL)
+        Self { modules: Index::default(), lookups: Index::default(), fallback: None }
+            .with_modules(&crate::actions::ALL)
+            .with_lookups(&crate::actions::LOOKUPS)
     }
 
     #[must_use]

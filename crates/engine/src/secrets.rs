@@ -1,7 +1,7 @@
 //! What must not appear in text that we compose.
 
 use std::borrow::Cow;
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use base64::Engine;
@@ -24,7 +24,8 @@ pub struct Secrets(Arc<Mutex<Known>>);
 struct Known {
     /// Not yet spelled out, each with whether it is base64.
     pending: HashSet<(Text, bool), foldhash::fast::FixedState>,
-    spellings: BTreeSet<String>,
+    /// By their first bytes, so that masking a text takes no longer when there are thousands.
+    spellings: HashMap<[u8; SHORTEST_MASKED], BTreeSet<String>, foldhash::fast::RandomState>,
 }
 
 impl Secrets {
@@ -62,15 +63,10 @@ impl Secrets {
         }
         let mut known = self.0.lock();
         known.spell_out();
-        let places = |secret: &String| -> Vec<_> {
-            text.match_indices(secret.as_str()).map(|(start, found)| (start, start + found.len())).collect()
-        };
-        let mut found: Vec<_> =
-            known.spellings.iter().filter(|secret| text.contains(*secret)).flat_map(places).collect();
-        if found.is_empty() {
+        let mut found = known.places(text).peekable();
+        if found.peek().is_none() {
             return text.into();
         }
-        found.sort_unstable();
         let (mut masked, mut done) = (String::new(), 0);
         for (start, end) in found {
             if start >= done {
@@ -112,20 +108,38 @@ impl Secrets {
 }
 
 impl Known {
+    /// Where each secret starts and ends in `text`, in order of their starts.
+    fn places(&self, text: &str) -> impl Iterator<Item = (usize, usize)> {
+        let starts = if self.spellings.is_empty() { 0..0 } else { 0..text.len() };
+        starts.flat_map(move |start| {
+            let rest = &text.as_bytes()[start..];
+            let alike = rest.first_chunk().and_then(|head: &[u8; SHORTEST_MASKED]| self.spellings.get(head));
+            let found = alike.into_iter().flatten().filter(move |secret| rest.starts_with(secret.as_bytes()));
+            found.map(move |secret| (start, start + secret.len()))
+        })
+    }
+
+    /// One that is too short is left out.
+    fn insert(&mut self, spelling: String) {
+        if let Some(head) = spelling.as_bytes().first_chunk() {
+            self.spellings.entry(*head).or_default().insert(spelling);
+        }
+    }
+
     fn spell_out(&mut self) {
-        for (text, encoded) in self.pending.drain() {
+        for (text, encoded) in std::mem::take(&mut self.pending) {
             let plain = encoded.then(|| STANDARD.decode(text.trim()).ok()).flatten();
             let plain = plain.unwrap_or_else(|| text.as_bytes().to_vec());
             if plain.len() < SHORTEST_MASKED {
-                self.spellings.extend((text.len() >= SHORTEST_MASKED).then(|| text.to_string()));
+                self.insert(text.to_string());
                 continue;
             }
-            self.spellings.insert(STANDARD.encode(&plain));
+            self.insert(STANDARD.encode(&plain));
             let Ok(plain) = String::from_utf8(plain) else { continue };
             let trimmed = Value::from(plain.trim());
             let unquoted = |quoted: String| quoted[1..quoted.len() - 1].to_owned();
             let spellings = [trimmed.to_string(), unquoted(json::to_string(&trimmed)), unquoted(trimmed.repr())];
-            self.spellings.extend(spellings.into_iter().filter(|spelling| spelling.len() >= SHORTEST_MASKED));
+            spellings.into_iter().for_each(|spelling| self.insert(spelling));
         }
     }
 }

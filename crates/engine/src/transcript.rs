@@ -80,8 +80,11 @@ impl<W: Write> Transcript<W> {
         {
             self.diff(&result.result()["diff"]);
         }
+        // Ansible sums up a loop only where it has dropped `results` from what it shows.
+        let is_debug = module_name(result) == "debug";
+        let is_shown = !result.is_loop || is_skipped || result.no_log || is_debug && result.status.is_failure();
         let (color, line) = match (result.status, &item) {
-            (Status::Ok | Status::Changed, _) if is_silent || result.is_loop => return,
+            (Status::Ok | Status::Changed, _) if is_silent => return,
             (Status::Ok, _) => (GREEN, "ok: [localhost]".to_owned()),
             (Status::Changed, _) => (YELLOW, "changed: [localhost]".to_owned()),
             (Status::Skipped | Status::Withheld, _) => (CYAN, "skipping: [localhost]".to_owned()),
@@ -89,7 +92,7 @@ impl<W: Write> Transcript<W> {
             (_, None) => (RED, "fatal: [localhost]: FAILED!".to_owned()),
         };
         let item = item.filter(|_| color != RED).map(|item| format!(" => {item}{}", if is_skipped { " " } else { "" }));
-        if !result.is_loop || is_skipped {
+        if is_shown {
             let details = self.details(result).map(|details| format!(" => {details}"));
             self.line(color, &format!("{line}{}{}", item.unwrap_or_default(), details.unwrap_or_default()));
         }
@@ -99,8 +102,7 @@ impl<W: Write> Transcript<W> {
     }
 
     fn details(&self, result: &TaskResult<'_>) -> Option<String> {
-        let task = result.info.task;
-        let module = if let Action::Module(module) = task.action { module.short_name() } else { "" };
+        let (task, module) = (result.info.task, module_name(result));
         let is_talkative =
             module == "debug" || module == "assert" && crate::to_bool(&task.args.value["quiet"]) != Some(true);
         let is_talkative =
@@ -110,13 +112,15 @@ impl<W: Write> Transcript<W> {
         }
         let mut fields = result.result().as_map().cloned().unwrap_or_else(Map::new);
         fields.retain(|key, _| !["failed", "skipped", "diff", "warnings", "exception"].contains(&&*key.to_text()));
+        if result.status == Status::Skipped {
+            fields.remove("results");
+        }
         if module == "debug" && !result.no_log {
             let has_message = fields.contains_key("msg");
             fields
                 .retain(|key, _| if has_message { *key == "msg" } else { *key != "changed" && *key != "skip_reason" });
         }
-        let is_indented =
-            is_talkative && result.result.contains_key("failed") && (module != "debug" || !result.status.is_failure());
+        let is_indented = is_talkative && !result.is_loop && result.result.contains_key("changed");
         let style = if is_indented || self.verbosity > 2 {
             Style { indent: Some("    "), ..Style::PRETTY }
         } else {
@@ -173,6 +177,10 @@ impl<W: Write> Transcript<W> {
     fn write(&mut self, text: &str) {
         let _ = writeln!(self.out, "{text}");
     }
+}
+
+fn module_name(result: &TaskResult<'_>) -> &'static str {
+    if let Action::Module(module) = result.info.task.action { module.short_name() } else { "" }
 }
 
 impl<W: Write> Observer for Transcript<W> {

@@ -25,6 +25,11 @@ pub trait Host {
         Vec::new()
     }
 
+    /// The rest of `hostvars`: each host but localhost, with its variables.
+    fn other_hosts(&self) -> Map {
+        Map::new()
+    }
+
     /// Runs a lookup plugin. The terms are templated already; `wantlist`, `errors` and `allow_unsafe` are dealt with
     /// here, as is marking the result unsafe. Fail with [`Error::no_such_lookup`] for an unknown name.
     fn lookup(

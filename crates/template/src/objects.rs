@@ -169,6 +169,18 @@ impl Range {
         ((span + step - step.signum()) / step).max(0) as usize
     }
 
+    /// A negative index counts from the end.
+    pub(crate) fn get(self, index: i64) -> Option<i64> {
+        let length = self.len() as i128;
+        let index = i128::from(index) + if index < 0 { length } else { 0 };
+        (0..length).contains(&index).then(|| (i128::from(self.start) + index * i128::from(self.step)) as i64)
+    }
+
+    pub(crate) fn holds(self, number: i64) -> bool {
+        let (offset, step) = (i128::from(number) - i128::from(self.start), i128::from(self.step));
+        offset % step == 0 && (0..self.len() as i128).contains(&(offset / step))
+    }
+
     pub(crate) fn items(self) -> Result<List> {
         limits::check_items(self.len())?;
         Ok((0..self.len() as i64).map(|index| self.start.wrapping_add(index.wrapping_mul(self.step))).collect())

@@ -6,6 +6,7 @@ use value::python::{self, ErrorKind};
 use value::{List, Map, Text, TextKind, Value};
 
 use crate::objects::{Cause, Range, SpecialKind, Undefined, View};
+use crate::render::globals::Global;
 use crate::render::mutation;
 use crate::syntax::ast::{Arithmetic, Comparison};
 use crate::template::Place;
@@ -141,6 +142,7 @@ fn is_subset(a: &Value, b: &Value) -> Result<bool> {
 pub(crate) fn contains(container: &Value, item: &Value) -> Result<bool> {
     match (container, SpecialKind::of(usable(container)?)) {
         (_, Some(SpecialKind::View(View::Keys, map))) | (Value::Map(map), _) => Ok(map.contains_key(hashable(item)?)),
+        (_, Some(SpecialKind::Range(range))) if let Some(number) = item.as_index() => Ok(range.holds(number)),
         (Value::Object(_), _) if is_iterable(container) => contains(&iterate(container)?.into(), item),
         (Value::List(items) | Value::Tuple(items), _) if container.has_objects() || item.has_objects() => {
             items.iter().try_fold(false, |found, candidate| Ok(found || equal(candidate, item)?))
@@ -173,7 +175,9 @@ pub(crate) fn arithmetic(operator: Arithmetic, a: &Value, b: &Value) -> Result<V
     let apply = match operator {
         Arithmetic::Subtract if is_set_like(a) || is_set_like(b) => return crate::filters::sets::subtract(a, b),
         Arithmetic::Modulo if matches!(a, Value::Text(_)) => return Ok(python::modulo(a, fully_usable(b)?)?),
-        Arithmetic::Add | Arithmetic::Multiply if is_markup(a) || is_markup(b) => return markup_arithmetic(operator, a, b),
+        Arithmetic::Add | Arithmetic::Multiply if is_markup(a) || is_markup(b) => {
+            return markup_arithmetic(operator, a, b);
+        }
         Arithmetic::Add => python::add,
         Arithmetic::Subtract => python::sub,
         Arithmetic::Multiply => python::mul,
@@ -191,7 +195,9 @@ pub(crate) fn is_markup(value: &Value) -> bool {
 
 /// Text that is escaped for HTML stays so, and escapes what is added to it.
 fn markup_arithmetic(operator: Arithmetic, a: &Value, b: &Value) -> Result<Value> {
-    let operand = |value: &Value| if value.as_text().is_some() { escape(value).map(Value::from) } else { defined(value).cloned() };
+    let operand = |value: &Value| {
+        if value.as_text().is_some() { escape(value).map(Value::from) } else { defined(value).cloned() }
+    };
     let apply = if operator == Arithmetic::Add { python::add } else { python::mul };
     Ok(apply(&operand(a)?, &operand(b)?)?.with_text_kind(TextKind::Markup))
 }
@@ -257,7 +263,7 @@ pub(crate) fn item_or_attribute(owner: &Value, key: &Value, miss: Miss<'_>) -> R
 pub(crate) fn item(owner: &Value, key: &Value) -> Result<Option<Value>> {
     match (owner, SpecialKind::of(owner)) {
         (Value::Map(map), _) => Ok(map.get(usable(key)?).cloned()),
-        (_, Some(SpecialKind::Range(range))) => item(&range.items()?.into(), key),
+        (_, Some(SpecialKind::Range(range))) => Ok(key.as_index().and_then(|index| range.get(index)).map(Value::Int)),
         _ => match python::get_item(owner, key) {
             Err(error) if error.kind == ErrorKind::Limit => Err(error.into()),
             found => Ok(found.ok()),
@@ -297,7 +303,9 @@ pub(crate) fn attribute(owner: &Value, name: &Text) -> Result<Option<Value>> {
 pub(crate) fn has_method(owner: &Value, name: &str) -> bool {
     match (owner, SpecialKind::of(owner)) {
         (Value::Map(_), _) => is_mapping_attribute(name) && name != "__class__",
+        (_, Some(SpecialKind::Global(Global::Dict))) => name == "fromkeys",
         (_, Some(SpecialKind::Cycler(..))) => matches!(name, "next" | "reset"),
+        (Value::DateTime(_), _) if name == "strptime" => true,
         (_, Some(SpecialKind::Loop(_))) => matches!(name, "cycle" | "changed"),
         (_, Some(SpecialKind::Range(_))) => matches!(name, "count" | "index"),
         (Value::List(_), _) if mutation::LIST_MUTATORS.contains(&name) => true,
@@ -326,19 +334,30 @@ pub(crate) fn call_method(owner: &Value, name: &str, args: &[Value], kwargs: &Ma
         (Value::Map(map), "get", [key, fallback @ ..]) if fallback.len() < 2 => {
             return Ok(map.get(hashable(key)?).or(fallback.first()).cloned().unwrap_or_default());
         }
+        (Value::DateTime(_), "strptime", [Value::Text(text), Value::Text(format)]) => {
+            return crate::filters::dates::parse_time(text, format).map(Value::from);
+        }
         (_, "__len__", []) => return Ok(length(owner)?.into()),
         (_, "__contains__", [item]) => return Ok(contains(owner, item)?.into()),
         (_, "__getitem__", [key]) => return Ok(python::get_item(owner, usable(key)?)?),
         (_, "join" | "fromkeys", [items, rest @ ..]) if is_rolled(items) => {
             return call_method(owner, name, &[&[iterate(items)?.into()], rest].concat(), kwargs);
         }
-        (Value::List(items) | Value::Tuple(items), "count", [wanted]) if owner.has_objects() || wanted.has_objects() => {
+        (Value::List(items) | Value::Tuple(items), "count", [wanted])
+            if owner.has_objects() || wanted.has_objects() =>
+        {
             return items.iter().try_fold(0, |count, item| Ok(count + i64::from(equal(item, wanted)?))).map(Value::Int);
         }
-        (Value::List(items) | Value::Tuple(items), "index", [wanted]) if owner.has_objects() || wanted.has_objects() => {
-            let found = items.iter().enumerate().find_map(|(index, item)| equal(item, wanted).map(|same| same.then_some(index)).transpose());
+        (Value::List(items) | Value::Tuple(items), "index", [wanted])
+            if owner.has_objects() || wanted.has_objects() =>
+        {
+            let found = items
+                .iter()
+                .enumerate()
+                .find_map(|(index, item)| equal(item, wanted).map(|same| same.then_some(index)).transpose());
             return found.ok_or_else(|| Error::new("the item is not in the list"))?.map(Value::from);
         }
+        (Value::Object(_), "fromkeys", _) => return call_method(&Map::new().into(), name, args, kwargs),
         (Value::Object(_), ..) => return call_method(&unroll(owner.clone())?, name, args, kwargs),
         _ => {}
     }

@@ -199,7 +199,7 @@ impl<'a> Templar<'a> {
 
     pub(crate) fn evaluate(&self, value: &Value) -> Result<Value> {
         let evaluated = map_templates(value, &|text| self.text(text, true))?;
- limits::check_value(&evaluated).map(|()| evaluated)
+        limits::check_value(&evaluated).map(|()| evaluated)
     }
 
     pub(crate) fn evaluate_lenient(&self, value: &Value) -> Result<Value> {
@@ -241,7 +241,9 @@ impl<'a> Templar<'a> {
 
     pub(crate) fn raw_variable(&self, name: &str) -> Option<Value> {
         let own = self.file.and_then(|file| file.options.variables?.get(name)).cloned();
-        own.or_else(|| self.host.variable(name)).or_else(|| (name == "omit" && !self.stock).then(crate::omit))
+        let raw = own.or_else(|| self.host.variable(name));
+        // Ansible templates a variable as it is read, and that makes a list of each tuple.
+        raw.map(Value::without_tuples).or_else(|| (name == "omit" && !self.stock).then(crate::omit))
     }
 
     pub(crate) fn variable_names(&self) -> Vec<Text> {

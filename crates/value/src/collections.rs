@@ -179,8 +179,9 @@ impl Map {
 
     pub(crate) fn summary(&self) -> Summary {
         self.0.summary(|entries| {
-            let keys = entries.keys().map(|key| key.summary().without(Summary::TEMPLATE | Summary::OMIT));
-Summary::of_all(keys.chain(entries.values().map(Value::summary)))
+            let keys =
+                entries.keys().map(|key| key.summary().without(Summary::TEMPLATE | Summary::OMIT | Summary::TUPLE));
+            Summary::of_all(keys.chain(entries.values().map(Value::summary)))
         })
     }
 }
@@ -289,6 +290,7 @@ impl Summary {
     pub(crate) const OMIT: u8 = 16;
     pub(crate) const NOT_LITERAL: u8 = 32;
     pub(crate) const NOT_PLAIN: u8 = 64;
+    pub(crate) const TUPLE: u8 = 128;
     const EMPTY: Self = Self::new(0, 1, 2);
 
     const fn new(flags: u8, depth: usize, weight: u64) -> Self {
@@ -341,6 +343,10 @@ impl Summary {
 
     fn holding(self, item: Self) -> Self {
         Self::new(self.0 as u8 | item.0 as u8, self.depth().max(item.depth() + 1), self.weight() + item.weight())
+    }
+
+    pub(crate) fn with(self, flags: u8) -> Self {
+        Self(self.0 | u64::from(flags))
     }
 
     fn without(self, flags: u8) -> Self {

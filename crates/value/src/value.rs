@@ -265,7 +265,8 @@ impl Value {
 
     pub(crate) fn summary(&self) -> Summary {
         match self {
-            Self::List(list) | Self::Tuple(list) => list.summary(),
+            Self::List(list) => list.summary(),
+            Self::Tuple(list) => list.summary().with(Summary::TUPLE),
             Self::Map(map) => map.summary(),
             scalar => Summary::of_scalar(scalar),
         }
@@ -299,6 +300,22 @@ impl Value {
             Self::Tuple(list) => Self::Tuple(list.iter().map(convert).collect()),
             Self::Map(map) => map.iter().map(|(key, value)| (convert(key), convert(value))).collect(),
             other => other.clone(),
+        }
+    }
+
+    /// The same value with a list in place of each tuple, keys aside. Parts that hold none stay shared.
+    #[must_use]
+    #[inline]
+    pub fn without_tuples(self) -> Self {
+        let convert = |item: &Self| item.clone().without_tuples();
+        match &self {
+            Self::List(items) | Self::Tuple(items) if self.summary().has(Summary::TUPLE) => {
+                items.iter().map(convert).collect()
+            }
+            Self::Map(map) if map.summary().has(Summary::TUPLE) => {
+                map.iter().map(|(key, item)| (key, convert(item))).collect()
+            }
+            _ => self,
         }
     }
 

@@ -74,6 +74,8 @@ impl Check<'_> {
         if !unknown.is_empty() {
             let mut known: Vec<_> = spec.keys().map(Value::to_string).collect();
             known.sort();
+            let prefix = if within.is_empty() { String::new() } else { format!("{within}.") };
+            let unknown: Vec<_> = unknown.iter().map(|name| format!("{prefix}{name}")).collect();
             self.errors.push(format!("{}. Supported parameters include: {}.", unknown.join(", "), known.join(", ")));
         }
     }
@@ -91,7 +93,10 @@ impl Check<'_> {
         if let Some(inner) = option["options"].as_map() {
             let maps =
                 value.as_list().map_or(std::slice::from_ref(&value), |items| items).iter().filter_map(Value::as_map);
-            maps.for_each(|given| self.options(inner, given, name));
+            for given in maps {
+                broken_rules(option, given).into_iter().for_each(|error| self.report(error, name));
+                self.options(inner, given, name);
+            }
         }
         option["choices"].as_list().and_then(|choices| unmatched_choice(name, choices, &value)).map_or(Ok(()), Err)
     }
@@ -99,6 +104,34 @@ impl Check<'_> {
     fn report(&mut self, error: String, within: &str) {
         self.errors.push(if within.is_empty() { error } else { format!("{error} found in {within}") });
     }
+}
+
+/// What `given` breaks of the rules that `option` sets between its own options.
+fn broken_rules(option: &Value, given: &Map) -> Vec<String> {
+    let count = |names: &Value| names.items().iter().filter(|name| given.contains_key(*name)).count();
+    let joined = |names: &[Value], glue| names.iter().map(Value::to_string).collect::<Vec<_>>().join(glue);
+    let groups = |rule: &str| option[rule].items().iter();
+    let exclusive = groups("mutually_exclusive").filter(|names| count(names) > 1);
+    let together = groups("required_together").filter(|names| (1..names.items().len()).contains(&count(names)));
+    let one_of = groups("required_one_of").filter(|names| count(names) == 0);
+    let conditional = groups("required_if").filter(|rule| given.get(&rule[0]) == Some(&rule[1])).filter_map(|rule| {
+        let missing: Vec<_> = rule[2].items().iter().filter(|name| !given.contains_key(*name)).cloned().collect();
+        let (quantity, is_broken) =
+            if rule[3].is_truthy() { ("any", count(&rule[2]) == 0) } else { ("all", !missing.is_empty()) };
+        is_broken.then(|| {
+            format!(
+                "{} is {} but {quantity} of the following are missing: {}",
+                rule[0],
+                rule[1],
+                joined(&missing, ", ")
+            )
+        })
+    });
+    (exclusive.map(|names| format!("parameters are mutually exclusive: {}", joined(names.items(), "|"))))
+        .chain(together.map(|names| format!("parameters are required together: {}", joined(names.items(), ", "))))
+        .chain(one_of.map(|names| format!("one of the following is required: {}", joined(names.items(), ", "))))
+        .chain(conditional)
+        .collect()
 }
 
 fn kind(name: &Value, default: ParamType) -> ParamType {

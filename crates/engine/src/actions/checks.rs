@@ -48,7 +48,8 @@ fn debug(cx: &mut TaskCx<'_>, args: &Args) -> Result<Outcome, Failure> {
     } else {
         name.clone()
     };
-    Ok(Map::new().with(key, show(cx, name)?).into())
+    // A variable that is called `rc` or `failed` must not fail the task.
+    Ok(Map::new().with(key, show(cx, name)?).with("failed", false).into())
 }
 
 fn show(cx: &TaskCx<'_>, name: &Value) -> Result<Value, Failure> {

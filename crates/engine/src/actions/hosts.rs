@@ -1,9 +1,9 @@
-//! `add_host` and `group_by`. They describe a change to the inventory, and the executor makes it.
+//! The inventory's lookup, and `add_host` and `group_by`, which describe a change to it that the executor makes.
 
 use value::{Map, Value, value};
 
 use super::BASE;
-use crate::{Args, Failure, ModuleSpec, Outcome, Param, ParamType, TaskCx};
+use crate::{Args, Effect, Failure, LookupSpec, ModuleSpec, Outcome, Param, ParamType, TaskCx};
 
 pub(super) const ADD_HOST: ModuleSpec = ModuleSpec {
     name: "ansible.builtin.add_host",
@@ -23,6 +23,14 @@ pub(super) const GROUP_BY: ModuleSpec = ModuleSpec {
     params: &[Param::str("key").required(), Param::list("parents").elements(ParamType::Str).default_str("all")],
     run: group_by,
     ..BASE
+};
+
+pub(super) const INVENTORY_HOSTNAMES: LookupSpec = LookupSpec {
+    name: "ansible.builtin.inventory_hostnames",
+    aliases: &[],
+    summary: "The hosts that fit a pattern.",
+    effect: Effect::ReadOnly,
+    run: |cx, _, terms, _| Ok(cx.around.inventory().select(&terms.to_vec().into()).iter().map(Value::from).collect()),
 };
 
 fn add_host(_cx: &mut TaskCx<'_>, args: &Args) -> Result<Outcome, Failure> {

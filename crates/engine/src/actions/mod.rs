@@ -22,7 +22,9 @@ pub(crate) static ALL: [ModuleSpec; 11] = [
     hosts::GROUP_BY,
 ];
 
-/// What all of them have in common.
+pub(crate) static LOOKUPS: [crate::LookupSpec; 1] = [hosts::INVENTORY_HOSTNAMES];
+
+/// What all of the modules have in common.
 const BASE: ModuleSpec = ModuleSpec { effect: crate::Effect::ReadOnly, ..ModuleSpec::DEFAULT };
 
 /// These need no connection, so `delegate_to` and `become` mean nothing to them.

@@ -62,6 +62,7 @@ fn async_status(cx: &mut TaskCx<'_>, args: &Args) -> Result<Outcome, Failure> {
     for stream in ["stdout", "stderr"] {
         if !status.contains_key(stream) {
             status.insert(stream, "");
+            status.insert(format!("{stream}_lines"), value::List::new());
         }
     }
     Ok(status.into())

@@ -22,9 +22,11 @@ pub(crate) struct Inventory {
     vars_dirs: Vec<Arc<VarsDir>>,
 }
 
+type Hosts = indexmap::IndexSet<Text>;
+
 #[derive(Clone, Default)]
 struct Group {
-    hosts: Vec<Text>,
+    hosts: Hosts,
     children: Vec<Text>,
     vars: Map,
 }
@@ -63,10 +65,7 @@ impl Inventory {
     /// Whether that changed anything.
     pub(crate) fn add_to_group(&mut self, group: &str, host: &str) -> bool {
         let host = Text::from(if is_localhost(host) { LOCALHOST } else { host });
-        let hosts = &mut self.groups.entry(group.into()).or_default().hosts;
-        let is_new = !hosts.contains(&host);
-        hosts.extend(is_new.then_some(host));
-        is_new
+        self.groups.entry(group.into()).or_default().hosts.insert(host)
     }
 
     pub(crate) fn add_child(&mut self, group: &str, child: &str) {
@@ -77,25 +76,41 @@ impl Inventory {
         }
     }
 
+    /// In Ansible's order: a group's own hosts, then those of each generation below it.
     fn members(&self, group: &str) -> Vec<Text> {
-        let all = self.hosts.keys().map(Value::to_text);
-        let is_grouped = |host: &Text| {
-            self.groups
-                .iter()
-                .any(|(name, group)| !matches!(&**name, "all" | "ungrouped") && group.hosts.contains(host))
-        };
-        match group {
-            "all" => return all.collect(),
-            "ungrouped" => return all.filter(|host| !is_grouped(host)).collect(),
-            _ => {}
+        let mut members = Hosts::default();
+        if matches!(group, "all" | "ungrouped") {
+            members.extend(self.hosts.keys().map(Value::to_text).filter(|host| !self.is_grouped(host)));
         }
-        let (mut family, mut next, mut members) = (vec![Text::from(group)], 0, Vec::new());
-        while let Some(group) = family.get(next).and_then(|name| self.groups.get(name)) {
-            extend_distinct(&mut members, &group.hosts);
-            extend_distinct(&mut family, &group.children);
+        members.extend(
+            self.family(group).flat_map(|group| group.hosts.iter().cloned()).filter(|host| self.is_grouped(host)),
+        );
+        members.into_iter().collect()
+    }
+
+    /// The group and all below it, generation by generation.
+    fn family(&self, group: &str) -> impl Iterator<Item = &Group> {
+        let is_below_another = |name: &Text| self.named_groups().any(|parent| parent.children.contains(name));
+        let mut names = vec![Text::from(group)];
+        if group == "all" {
+            let known = self.groups.get("all").into_iter().flat_map(|all| &all.children).chain(self.groups.keys());
+            extend_distinct(&mut names, &known.filter(|name| !is_below_another(name)).cloned().collect::<Vec<_>>());
+        }
+        let mut next = usize::from(group == "all");
+        while let Some(name) = names.get(next) {
+            let children = self.groups.get(name).map_or(&[][..], |group| &group.children);
+            extend_distinct(&mut names, children);
             next += 1;
         }
-        members
+        names.into_iter().filter_map(|name| self.groups.get(&name))
+    }
+
+    fn named_groups(&self) -> impl Iterator<Item = &Group> {
+        self.groups.iter().filter(|(name, _)| !matches!(name.as_str(), "all" | "ungrouped")).map(|(_, group)| group)
+    }
+
+    fn is_grouped(&self, host: &str) -> bool {
+        self.named_groups().any(|group| group.hosts.contains(host))
     }
 
     fn group_names(&self) -> impl Iterator<Item = &str> {
@@ -108,12 +123,28 @@ impl Inventory {
         self.group_names().map(|name| (name, self.members(name))).collect()
     }
 
-    /// The groups of localhost but `all`, by name.
-    pub(crate) fn own_groups(&self) -> Vec<&str> {
-        let has_localhost = |name: &&str| self.members(name).iter().any(|host| host == LOCALHOST);
-        let mut names: Vec<_> = self.group_names().skip(1).filter(has_localhost).collect();
-        names.sort_unstable();
-        names
+    /// The groups of a host but `all`, by name.
+    pub(crate) fn groups_of(&self, host: &str) -> Vec<&str> {
+        if !self.is_grouped(host) {
+            return Vec::from_iter(self.hosts.contains_key(host).then_some("ungrouped"));
+        }
+        self.group_names().skip(2).filter(|name| self.family(name).any(|group| group.hosts.contains(host))).collect()
+    }
+
+    pub(crate) fn lists_localhost(&self) -> bool {
+        self.hosts.contains_key(LOCALHOST)
+    }
+
+    /// Each host but localhost, with what the inventory or `add_host` says of it.
+    pub(crate) fn other_hosts(&self) -> Map {
+        let described = |(name, own): (&str, &Value)| {
+            let groups = self.groups_of(name);
+            let inherited =
+                ["all"].iter().chain(&groups).filter_map(|group| self.groups.get(*group)).flat_map(|group| &group.vars);
+            let variables: Map = inherited.chain(own.as_map().into_iter().flatten()).collect();
+            (Value::from(name), variables.with("inventory_hostname", name).with("group_names", groups))
+        };
+        self.hosts.fields().filter(|(name, _)| *name != LOCALHOST).map(described).collect()
     }
 
     /// The variables of localhost, from its groups up to its own.
@@ -122,7 +153,7 @@ impl Inventory {
         let mut variables = Map::new();
         let mut add = |more: Option<&Map>| more.into_iter().for_each(|more| config.combine(&mut variables, more));
         if !self.groups.is_empty() || dirs().any(|dir| !dir.groups.is_empty()) {
-            let mut own = self.own_groups();
+            let mut own = self.groups_of(LOCALHOST);
             own.sort_by_key(|name| self.depth(name));
             let written = |name: &str| self.groups.get(name).map(|group| &group.vars);
             add(written("all"));

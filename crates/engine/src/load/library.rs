@@ -11,7 +11,7 @@ use value::yaml::{self, Node};
 use value::{Diagnostic, Map, Source, Span, Text, TextKind};
 
 use super::cache::FileCache;
-use super::{Result, candidates, invalid};
+use super::{Result, candidates, document, invalid};
 use crate::plan::{EntryPoints, Place, Play, Role, Steps};
 use crate::{Config, PluginDirs, Registry};
 
@@ -132,7 +132,7 @@ impl Library {
     }
 
     fn parse(&self, source: &Arc<Source>) -> Result<Node> {
-        let Some(plain) = self.decrypt_file(source)? else { return Ok(yaml::load(source)?) };
+        let Some(plain) = self.decrypt_file(source)? else { return Ok(document::parse(source)?) };
         // Diagnostics must quote the file as it is stored, not what it decrypts to.
         let header = Span::new(source, 0..source.text().find('\n').unwrap_or_default());
         Ok(Node::from_value(&yaml::parse(&plain, TextKind::Yaml).map_err(|error| error.at(&header))?, &header))

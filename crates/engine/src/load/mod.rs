@@ -2,6 +2,7 @@
 
 mod action;
 mod cache;
+pub(crate) mod document;
 mod key_values;
 mod keywords;
 mod library;

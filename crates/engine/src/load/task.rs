@@ -42,13 +42,15 @@ impl Loader<'_> {
 
     pub(super) fn steps(&mut self, list: Option<&Node>, place: &Arc<Place>) -> Result<Steps> {
         let steps = self.each(list, "tasks", |loader, node| {
-            if ["block", "rescue", "always"].iter().any(|key| node.get(key).is_some()) {
-                loader.block(node, place).map(Step::Block)
+            if node.is_null() {
+                Ok(None)
+            } else if ["block", "rescue", "always"].iter().any(|key| node.get(key).is_some()) {
+                loader.block(node, place).map(Step::Block).map(Some)
             } else {
-                loader.task(node, place).map(Step::Task)
+                loader.task(node, place).map(Step::Task).map(Some)
             }
         });
-        steps.map(Steps::new)
+        Ok(Steps::new(steps?.into_iter().flatten().collect()))
     }
 
     fn block(&mut self, node: &Node, place: &Arc<Place>) -> Result<Block> {
@@ -99,12 +101,26 @@ impl Loader<'_> {
             imported: None,
             place,
         };
+        self.check_lookup(&task)?;
         match task.action {
             Action::Module(_) | Action::External => {}
             Action::Meta => check_meta(&task)?,
             _ => self.finish_include(&mut task, &call)?,
         }
         Ok(Arc::new(task))
+    }
+
+    /// Refuses a `with_` that can only be a slip. Any other may be a plugin's, which is known when it is reached.
+    fn check_lookup(&self, task: &Task) -> Result<()> {
+        let (library, name) = (self.library, task.repeat.as_ref().and_then(|repeat| repeat.lookup.as_ref()));
+        let is_certain = |name: &str| {
+            !name.contains('.') && library.plugin_dirs().lookups.is_empty() && library.registry.lookup(name).is_none()
+        };
+        let Some(name) = name.filter(|name| !library.is_surveyed() && is_certain(name)) else { return Ok(()) };
+        let Some(nearest) = library.registry.nearest_lookup(name) else { return Ok(()) };
+        let error = Diagnostic::error(format!("'with_{name}' is not a valid attribute for a Task"));
+        let key = task.node.entry(&format!("with_{name}")).map(|(key, _)| &key.span);
+        Err(error.at(key).hint(format!("did you mean `with_{nearest}`?")).into())
     }
 
     fn finish_include(&mut self, task: &mut Task, call: &Call) -> Result<()> {
@@ -189,7 +205,7 @@ fn repeat(node: &Node) -> Result<Option<Loop>> {
         source: source.clone(),
         variable: value("loop_var").unwrap_or_else(|| "item".into()),
         index_variable: value("index_var"),
-        label: value("label"),
+        label: value("label").filter(Value::is_truthy),
         pause: given(&control, "pause"),
         extended: given(&control, "extended"),
         extended_allitems: given(&control, "extended_allitems"),

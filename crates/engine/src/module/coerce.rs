@@ -77,9 +77,9 @@ fn coerce(value: &Value, kind: ParamType, env: &Environment) -> Result<Value, St
         (ParamType::Dict, Value::Text(text)) => return parse_dict(text),
         (ParamType::Int | ParamType::List | ParamType::Dict, _) => None,
     };
-    converted.ok_or_else(|| {
-        let article = if kind == ParamType::Int { "an" } else { "a" };
-        format!("<class '{}'> cannot be converted to {article} {}", class_name(value), kind.name())
+    converted.ok_or_else(|| match kind {
+        ParamType::Int => format!("\"{}\" cannot be converted to an int", value.repr()),
+        _ => format!("<class '{}'> cannot be converted to a {}", class_name(value), kind.name()),
     })
 }
 

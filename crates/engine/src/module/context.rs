@@ -248,6 +248,10 @@ impl Host for TaskCx<'_> {
         self.around.host_variable_names()
     }
 
+    fn other_hosts(&self) -> Map {
+        self.around.inventory().other_hosts()
+    }
+
     fn lookup(
         &self,
         templar: &Templar<'_>,

@@ -29,6 +29,8 @@ pub(crate) struct Details {
     pub(crate) message: String,
     pub(crate) diagnostic: Diagnostic,
     pub(crate) fields: Map,
+    /// It came before Ansible would have templated the task's keywords: from `when`, a loop's list or an include.
+    pub(crate) is_early: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -160,6 +162,11 @@ impl Failure {
         self
     }
 
+    pub(crate) fn early(mut self) -> Self {
+        self.0.is_early = true;
+        self
+    }
+
     /// Changes the result's `msg`, and leaves the diagnostic as it is.
     pub(crate) fn worded(mut self, wording: impl FnOnce(&str) -> String) -> Self {
         self.0.message = wording(&self.0.message);
@@ -178,7 +185,7 @@ impl std::error::Error for Failure {}
 impl From<Diagnostic> for Failure {
     fn from(diagnostic: Diagnostic) -> Self {
         let message = diagnostic.message.clone();
-        Self(Box::new(Details { kind: FailureKind::Module, message, diagnostic, fields: Map::new() }))
+        Self(Box::new(Details { kind: FailureKind::Module, message, diagnostic, fields: Map::new(), is_early: false }))
     }
 }
 

@@ -39,7 +39,7 @@ impl View<'_, '_> {
     /// Completes a result that is final.
     pub(super) fn settle(&self, done: &mut Done, task: &Task) {
         if done.is_failed() {
-            done.ignore_errors = self.flag(|keywords| &keywords.ignore_errors).is_ok_and(|flag| flag == Some(true));
+            done.ignore_errors = self.flag(|keywords| &keywords.ignore_errors).unwrap_or(Some(true)) == Some(true);
         }
         done.explain(task);
     }
@@ -47,11 +47,11 @@ impl View<'_, '_> {
     fn unless_skipped(&self, info: &TaskInfo<'_>, no_log: bool) -> Result<Done, Failure> {
         let task = &**info.task;
         let mut cx = TaskCx { no_log, ..self.cx() };
-        if let Some(condition) = self.false_condition(&cx)? {
+        if let Some(condition) = self.false_condition(&cx).map_err(Failure::early)? {
             return Ok(skipped(condition));
         }
         if task.is_dynamic_include() {
-            let args = self.include_args(task)?;
+            let args = self.include_args(task).map_err(Failure::early)?;
             let fields = match args.get("_raw_params") {
                 Some(file) => Map::new().with("include", file).with("include_args", Map::new()),
                 None => Map::new().with("include_args", &args),
@@ -64,6 +64,10 @@ impl View<'_, '_> {
         }
 
         let call = self.call(task, &cx)?;
+        self.flag(|keywords| &keywords.ignore_errors)?;
+        if no_log {
+            self.flag(|keywords| &keywords.no_log)?;
+        }
         if !call.module.is_some_and(actions::is_own) {
             self.require_local()?;
         }
@@ -233,9 +237,15 @@ impl Call {
         let mut done = match outcome {
             Ok(Outcome { fields, ends_run }) => Done { ends_run, ..Done::new(fields) },
             Err(failure) if self.raises(&failure) => return Err(failure),
+            Err(failure) if failure.0.kind == FailureKind::Undefined => {
+                failure.worded(|cause| format!("AnsibleUndefinedVariable: {cause}")).into()
+            }
             Err(failure) => Done { is_final: self.is("ansible.builtin.set_fact"), ..failure.into() },
         };
         done.is_data = !self.module.is_some_and(actions::sets_variables) || done.is_failed();
+        if !self.module.is_some_and(actions::is_own) {
+            add_lines(&mut done.fields);
+        }
         complete(&mut done.fields);
         done.fields["warnings"].items().iter().for_each(|warning| cx.warn(warning.to_string()));
         Ok(done)
@@ -275,8 +285,7 @@ pub(super) fn skipped(condition: &Value) -> Done {
     Done::new(fields.with("skip_reason", "Conditional result was False").with("false_condition", condition))
 }
 
-/// Adds what Ansible adds to every module's result.
-fn complete(fields: &mut Map) {
+fn add_lines(fields: &mut Map) {
     for (stream, lines) in [("stdout", "stdout_lines"), ("stderr", "stderr_lines")] {
         if let Some(text) = fields[stream].as_text().filter(|_| !fields.contains_key(lines)).cloned() {
             fields.insert(
@@ -285,6 +294,10 @@ fn complete(fields: &mut Map) {
             );
         }
     }
+}
+
+/// Adds what Ansible adds to every task's result.
+fn complete(fields: &mut Map) {
     if !fields.contains_key("failed") {
         fields.insert("failed", fields.get("rc").is_some_and(|code| *code != Value::from(0) && *code != "0"));
     }

@@ -14,6 +14,7 @@ use super::attempt::Call;
 use super::keywords::seconds;
 use super::task::Done;
 use super::variables::View;
+use crate::inventory::Inventory;
 use crate::{Event, Failure, Plan, Role, Task, TaskCx};
 
 /// How many jobs with `poll: 0` one run may have under way.
@@ -29,6 +30,7 @@ pub(crate) struct Jobs {
 /// What a job sees of the run that started it.
 struct Snapshot {
     variables: Map,
+    inventory: Inventory,
     work_dir: PathBuf,
     search_path: Vec<PathBuf>,
 }
@@ -61,7 +63,12 @@ impl View<'_, '_> {
         }
 
         let variables = self.variable_names().iter().map(|name| (name, self.variable(name))).collect();
-        let around = Snapshot { variables, work_dir: self.work_dir().to_owned(), search_path: self.search_path() };
+        let around = Snapshot {
+            variables,
+            inventory: self.inventory().clone(),
+            work_dir: self.work_dir().to_owned(),
+            search_path: self.search_path(),
+        };
         let TaskCx { check_mode, diff_mode, no_log, task_env, .. } = cx.clone();
         let (shared, call, job_id) = (Arc::clone(cx.shared), call.clone(), id.clone());
         jobs.results.lock().insert(id.clone(), None);
@@ -114,6 +121,10 @@ impl Surroundings for Snapshot {
 
     fn host_variable_names(&self) -> Vec<Text> {
         self.variable_names()
+    }
+
+    fn inventory(&self) -> &Inventory {
+        &self.inventory
     }
 
     fn work_dir(&self) -> &Path {

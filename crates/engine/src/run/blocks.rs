@@ -44,7 +44,8 @@ impl Runner<'_> {
     }
 
     fn is_selected(&self, task: &Task, frame: &Frame) -> Result<bool, Stop> {
-        Ok(task.place.in_handlers || self.view(frame, Some(task)).is_selected().map_err(Stop::abort)?)
+        let is_repeat = || frame.role().is_some_and(|run| run.is_repeat.get());
+        Ok(task.place.in_handlers || !is_repeat() && self.view(frame, Some(task)).is_selected().map_err(Stop::abort)?)
     }
 
     fn block(&mut self, block: &Block, frame: &Rc<Frame>) -> Flow {

@@ -9,7 +9,7 @@ use super::magic::namespaced;
 use super::task::Done;
 use super::variables::View;
 use super::{Ending, FailedTask, Flow, Runner, Stop};
-use crate::inventory::LOCALHOST;
+use crate::inventory::{LOCALHOST, is_localhost};
 use crate::{Action, Event, Status, Task, TaskInfo, actions};
 
 impl Runner<'_> {
@@ -127,6 +127,9 @@ impl Runner<'_> {
             let (inventory, name) = (self.host.inventory.to_mut(), host["host_name"].to_text());
             changed = inventory.add_host(&name, &host["host_vars"].as_map().cloned().unwrap_or_default());
             host["groups"].items().iter().for_each(|group| changed |= inventory.add_to_group(&group.to_text(), &name));
+            if !is_localhost(&name) {
+                return changed;
+            }
         } else if let Some(group) = result["add_group"].as_str() {
             let inventory = self.host.inventory.to_mut();
             inventory.add_host(LOCALHOST, &Map::new());
@@ -151,6 +154,9 @@ impl View<'_, '_> {
             "register": task.register.clone(),
             "tags": self.outermost_first(|keywords| &keywords.tags),
             "vars": task.keywords.vars.clone(),
+            "loop": task.repeat.as_ref().map(|repeat| &repeat.source.value),
+            "ignore_errors": &task.node.value["ignore_errors"],
+            "no_log": self.no_log(),
             "when": self.outermost_first(|keywords| &keywords.when)
         })
     }

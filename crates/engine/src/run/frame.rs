@@ -37,6 +37,14 @@ pub(super) struct RoleRun {
     pub(super) is_included: bool,
     /// One of its tasks was not skipped.
     pub(super) has_worked: Cell<bool>,
+    /// The same use has run already. Only the roles that it imports run again, since each decides that for itself.
+    pub(super) is_repeat: Cell<bool>,
+}
+
+impl RoleRun {
+    pub(super) fn new(role: Arc<Role>, params: Map, is_included: bool) -> Self {
+        Self { role, params, is_included, has_worked: Cell::new(false), is_repeat: Cell::new(false) }
+    }
 }
 
 impl Frame {

@@ -58,6 +58,9 @@ impl Runner<'_> {
     }
 
     pub(super) fn notify(&mut self, name: &Text, at: &Span) -> Flow {
+        if self.state.handlers.notifications.contains(name) {
+            return Ok(());
+        }
         let listeners = self.listeners(name);
         if listeners.is_empty() {
             return self.missing_handler(name, at);
@@ -65,7 +68,7 @@ impl Runner<'_> {
         let handlers = &mut self.state.handlers;
         if handlers.is_flushing {
             listeners.into_iter().for_each(|index| handlers.defined[index].is_notified = true);
-        } else if !handlers.notifications.contains(name) {
+        } else {
             handlers.notifications.push(name.clone());
         }
         Ok(())

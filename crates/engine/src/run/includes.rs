@@ -1,6 +1,5 @@
 //! Imports, which are part of the play from its start, and includes, which are tasks that bring more tasks.
 
-use std::cell::Cell;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Instant;
@@ -156,6 +155,6 @@ impl Runner<'_> {
 }
 
 fn enter_role(frame: &Rc<Frame>, task: &Task, role: Arc<Role>, vars: &Map) -> Result<Rc<Frame>, Stop> {
-    let run = RoleRun { role, params: Map::new(), is_included: true, has_worked: Cell::new(false) };
+    let run = RoleRun::new(role, Map::new(), true);
     frame.enter(Kind::Role(run), &Arc::new(Keywords { vars: vars.clone(), ..Keywords::default() }), task.span())
 }

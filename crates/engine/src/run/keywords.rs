@@ -45,6 +45,11 @@ impl<'a> View<'a, '_> {
         self.own_setting(node)?.map(|setting| setting.number()).transpose()
     }
 
+    /// What `ignore_errors` means before it is templated: any text is true, even `no`.
+    pub(super) fn ignores_errors_as_written(&self) -> bool {
+        self.keywords().find_map(|keywords| keywords.ignore_errors.as_ref()).is_some_and(|node| node.value.is_truthy())
+    }
+
     /// If it cannot be told, output is hidden.
     pub(super) fn no_log(&self) -> bool {
         self.flag(|keywords| &keywords.no_log).unwrap_or(Some(true)).unwrap_or(self.runner.shared.plan.config().no_log)

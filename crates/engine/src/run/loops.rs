@@ -27,7 +27,7 @@ struct Control {
 impl View<'_, '_> {
     pub(super) fn repeat(&self, info: &TaskInfo<'_>, repeat: &Loop, started: Instant) -> Result<Done, Failure> {
         let cx = TaskCx { no_log: self.no_log(), ..self.cx() };
-        match items(&cx, repeat) {
+        match items(&cx, repeat).map_err(Failure::early) {
             Ok(items) => self.turns(info, repeat, &items, started),
             // A `when` that does not hold excuses a loop over something undefined.
             Err(failure) if failure.0.kind == FailureKind::Undefined => {
@@ -123,7 +123,12 @@ fn items(cx: &TaskCx<'_>, repeat: &Loop) -> Result<List, Failure> {
         Value::Text(text) if text.trim() != text.as_str() => value::Text::new(text.trim(), text.kind()).into(),
         other => other.clone(),
     };
-    let terms = if *lookup == "first_found" { templar.template_lenient(&written) } else { templar.template(&written) }?;
+    let short_name = lookup.rsplit('.').next().unwrap_or_default();
+    let terms =
+        if short_name == "first_found" { templar.template_lenient(&written) } else { templar.template(&written) }?;
+    // A lookup goes through what it is given, so a map stands for its keys.
+    let takes_maps = matches!(short_name, "dict" | "first_found");
+    let terms = terms.as_map().filter(|_| !takes_maps).map(|map| map.keys().cloned().collect()).unwrap_or(terms);
     let terms = terms.as_list().map_or(std::slice::from_ref(&terms), |terms| terms);
     let found =
         cx.lookup(&templar, lookup, terms, &Map::new()).map_err(|error| Failure::from(error).at(&source.span))?;

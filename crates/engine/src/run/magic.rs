@@ -101,8 +101,9 @@ impl View<'_, '_> {
         let nominal = shared.options.inventory_file.as_ref();
         Some(match name {
             _ if self.sight == Sight::Static => return None,
+            "ansible_host" if !self.runner.host.inventory.lists_localhost() => "127.0.0.1".into(),
             "inventory_hostname" | "inventory_hostname_short" | "ansible_host" => LOCALHOST.into(),
-            "group_names" => Some(self.runner.host.inventory.own_groups())
+            "group_names" => Some(self.runner.host.inventory.groups_of(LOCALHOST))
                 .filter(|own| !own.is_empty())
                 .unwrap_or(vec!["ungrouped"])
                 .into(),

@@ -48,6 +48,7 @@ pub(crate) trait Surroundings {
     fn variable_names(&self) -> Vec<Text>;
     fn host_variable(&self, name: &str) -> Option<Value>;
     fn host_variable_names(&self) -> Vec<Text>;
+    fn inventory(&self) -> &Inventory;
     /// It may not exist yet; see [`Shared::prepare_work_dir`].
     fn work_dir(&self) -> &Path;
     fn search_path(&self) -> Vec<PathBuf>;

@@ -110,9 +110,12 @@ impl<'r> Runner<'r> {
                     role.map_err(|error| error.at(&used.name.span))?
                 }
             };
-            let inner = super::roles::enter_use(frame, used, role)?;
-            self.announce_role(&inner, !self.shared.plan.config().private_role_vars)?;
-            frames.push(inner);
+            self.list_role(&role, !self.shared.plan.config().private_role_vars);
+            frames.push(super::roles::enter_use(frame, used, role)?);
+        }
+        // Only now, since every imported role wins over those that the play names.
+        for inner in &frames {
+            inner.role().map_or(Ok(()), |run| self.announce_parts(inner, &run.role))?;
         }
         self.add_handlers(&play.handlers, frame)?;
         [&play.pre_tasks, &play.post_tasks, &play.tasks]

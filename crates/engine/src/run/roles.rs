@@ -1,6 +1,5 @@
 //! Running a role, after its dependencies and no more often than Ansible would.
 
-use std::cell::Cell;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -12,7 +11,7 @@ use crate::Role;
 use crate::plan::RoleUse;
 
 pub(super) fn enter_use(frame: &Rc<Frame>, used: &RoleUse, role: Arc<Role>) -> Result<Rc<Frame>, Stop> {
-    let run = RoleRun { role, params: used.params.clone(), is_included: false, has_worked: Cell::new(false) };
+    let run = RoleRun::new(role, used.params.clone(), false);
     frame.enter(Kind::Role(run), &used.keywords, &used.name.span)
 }
 
@@ -21,15 +20,21 @@ impl Runner<'_> {
     pub(super) fn announce_role(&mut self, frame: &Rc<Frame>, is_public: bool) -> Flow {
         let Some(RoleRun { role, .. }) = frame.role() else { return Ok(()) };
         self.announce_parts(frame, role)?;
+        self.list_role(role, is_public);
+        Ok(())
+    }
+
+    /// Of the public roles, the one that is listed last wins.
+    pub(super) fn list_role(&mut self, role: &Arc<Role>, is_public: bool) {
         self.state.roles.push(role.clone());
         if is_public {
             self.state.public_roles.retain(|known| !Arc::ptr_eq(known, role));
             self.state.public_roles.push(role.clone());
         }
-        Ok(())
     }
 
-    fn announce_parts(&mut self, frame: &Rc<Frame>, role: &Role) -> Flow {
+    /// Makes known what the role and its dependencies import, and their handlers.
+    pub(super) fn announce_parts(&mut self, frame: &Rc<Frame>, role: &Role) -> Flow {
         for (used, dependency) in dependencies(role) {
             self.announce_parts(&enter_use(frame, used, dependency.clone())?, dependency)?;
         }
@@ -44,7 +49,8 @@ impl Runner<'_> {
             self.role(&enter_use(frame, used, dependency.clone())?, None, true)?;
         }
         let may_repeat = allow_duplicates.unwrap_or(run.role.allow_duplicates);
-        if !may_repeat && self.state.completed_roles.iter().any(|earlier| is_same_use(earlier, frame)) {
+        run.is_repeat.set(!may_repeat && self.state.completed_roles.iter().any(|earlier| is_same_use(earlier, frame)));
+        if run.is_repeat.get() && !run.role.tasks.imports_roles {
             return Ok(());
         }
         let validation =

@@ -47,8 +47,10 @@ impl<'r> Runner<'r> {
             None => view.turn(&info),
         };
         let mut done = done.unwrap_or_else(|failure| {
+            let is_early = failure.0.is_early;
             let mut done = Done { no_log: view.no_log(), ..failure.into() };
             view.settle(&mut done, task);
+            done.ignore_errors |= is_early && view.ignores_errors_as_written();
             done
         });
         self.check_cancelled()?;
@@ -81,8 +83,12 @@ impl Done {
         Self { fields, ..Self::default() }
     }
 
+    /// Where `failed_when` has spoken it alone counts, even if the result says `failed` because `until` gave up.
     pub(super) fn is_failed(&self) -> bool {
-        self.fields["failed"].is_truthy()
+        const VERDICT: &str = "failed_when_result";
+        let turns = if self.is_loop { self.fields["results"].items() } else { &[] };
+        let verdicts = self.fields.get(VERDICT).into_iter().chain(turns.iter().filter_map(|turn| turn.get(VERDICT)));
+        verdicts.map(Value::is_truthy).max().unwrap_or_else(|| self.fields["failed"].is_truthy())
     }
 
     pub(super) fn is_skipped(&self) -> bool {

@@ -9,6 +9,7 @@ use value::{Map, Text, Value};
 
 use super::frame::{Frame, Kind};
 use super::{Runner, Surroundings, magic};
+use crate::inventory::Inventory;
 use crate::{Event, Role, Task, TaskCx};
 
 /// The run as one task sees it.
@@ -191,6 +192,10 @@ impl Surroundings for View<'_, '_> {
 
     fn host_variable_names(&self) -> Vec<Text> {
         self.of_host().variable_names()
+    }
+
+    fn inventory(&self) -> &Inventory {
+        &self.runner.host.inventory
     }
 
     fn work_dir(&self) -> &Path {

@@ -140,7 +140,9 @@ impl Search<'_> {
     /// A name that needs an undefined variable is left out.
     fn names(&self, written: &Value, separators: &[char]) -> Result<Vec<String>, Error> {
         let mut names = Vec::new();
-        for item in super::lists::flatten_fully(std::slice::from_ref(written)) {
+        for item in
+            super::lists::flatten_fully(std::slice::from_ref(written)).into_iter().filter(|item| !item.is_none())
+        {
             match self.templar.template(&item) {
                 Err(error) if error.is_undefined() => {}
                 name => {

@@ -13,6 +13,11 @@ pub(super) fn too_many() -> Error {
     Error::of(template::ErrorKind::Limit, format!("the lookup would give more than the limit of {MAX_ITEMS} items"))
 }
 
+/// What Python goes through for a term: a list's items, a mapping's keys, or else the term alone.
+fn listified(term: &Value) -> Vec<Value> {
+    term.as_map().map_or_else(|| as_items(term).to_vec(), |map| map.keys().cloned().collect())
+}
+
 /// A list's items, or anything else as the one item.
 fn as_items(term: &Value) -> &[Value] {
     term.as_list().map_or(std::slice::from_ref(term), |items| items)
@@ -23,7 +28,7 @@ pub(super) fn flatten(terms: &[Value]) -> Vec<Value> {
 }
 
 pub(super) fn flatten_fully(terms: &[Value]) -> Vec<Value> {
-    let present = terms.iter().take_while(|term| !term.is_none() && **term != "None" && **term != "null");
+    let present = terms.iter().take_while(|term| **term != "None" && **term != "null");
     present.flat_map(|term| term.as_list().map_or_else(|| vec![term.clone()], |items| flatten_fully(items))).collect()
 }
 
@@ -38,14 +43,14 @@ pub(super) fn indexed_items(_: &TaskCx<'_>, _: &Templar<'_>, terms: &[Value], _:
 }
 
 pub(super) fn nested(_: &TaskCx<'_>, _: &Templar<'_>, terms: &[Value], _: &Map) -> Found {
-    let lists: Vec<&[Value]> = terms.iter().map(as_items).collect();
+    let lists: Vec<_> = terms.iter().map(listified).collect();
     let Some((first, rest)) = lists.split_first() else {
         return Err(Error::new("with_nested requires at least one element in the nested list"));
     };
     if lists.iter().fold(1_usize, |count, list| count.saturating_mul(list.len())) > MAX_ITEMS {
         return Err(too_many());
     }
-    let mut rows = first.to_vec();
+    let mut rows = first.clone();
     for list in rest {
         rows =
             rows.iter().flat_map(|row| list.iter().map(|item| flatten(&[row.clone(), item.clone()]).into())).collect();
@@ -54,9 +59,10 @@ pub(super) fn nested(_: &TaskCx<'_>, _: &Templar<'_>, terms: &[Value], _: &Map) 
 }
 
 pub(super) fn together(_: &TaskCx<'_>, _: &Templar<'_>, terms: &[Value], _: &Map) -> Found {
-    let longest = terms.iter().map(|term| as_items(term).len()).max();
+    let lists: Vec<_> = terms.iter().map(listified).collect();
+    let longest = lists.iter().map(Vec::len).max();
     let longest = longest.ok_or_else(|| Error::new("with_together requires at least one element in each list"))?;
-    let row = |index| Vec::from_iter(terms.iter().map(|term| as_items(term).get(index).cloned().unwrap_or_default()));
+    let row = |index| Vec::from_iter(lists.iter().map(|list| list.get(index).cloned().unwrap_or_default()));
     Ok((0..longest).map(|index| flatten(&row(index)).into()).collect())
 }
 
@@ -69,7 +75,12 @@ pub(super) fn subelements(_: &TaskCx<'_>, _: &Templar<'_>, terms: &[Value], _: &
     let skips_missing = terms.get(2).and_then(|flags| to_bool(&flags["skip_missing"])).unwrap_or_default();
     let keys: Vec<&str> = path.split('.').collect();
     let mut pairs = Vec::new();
-    for owner in as_items(owners).iter().filter(|owner| !owner["skipped"].is_truthy()) {
+    let owners = match owners {
+        Value::Map(result) if result["skipped"].is_truthy() => Vec::new(),
+        Value::Map(by_name) => by_name.values().cloned().collect(),
+        other => as_items(other).to_vec(),
+    };
+    for owner in owners.iter().filter(|owner| !owner["skipped"].is_truthy()) {
         if owner.as_map().is_none() {
             return Err(Error::new(format!("subelements lookup expects a dictionary, got {}", owner.type_name())));
         }

@@ -20,7 +20,10 @@ pub(super) fn sequence(cx: &TaskCx<'_>, _: &Templar<'_>, terms: &[Value], given:
     for term in terms {
         let written = match shorthand(&term.to_text()) {
             Some(parts) => given.iter().chain(&parts).collect(),
-            None => inline_options("sequence", OPTIONS, term, given)?.1,
+            None => match inline_options("sequence", OPTIONS, term, given)? {
+                (words, written) if words.trim().is_empty() => written,
+                (words, _) => return Err(Error::new(format!("unrecognized arguments to with_sequence: {words}"))),
+            },
         };
         let args = options(cx, "sequence", OPTIONS, &written)?;
         let [start, stride] = ["start", "stride"].map(|name| i128::from(args.int(name)));

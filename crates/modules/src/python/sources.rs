@@ -30,7 +30,7 @@ const KNOWN_COLLECTIONS: [(&str, &str); 3] =
 const KUBERNETES_MODULES: &str = "helm helm_info helm_plugin helm_plugin_info helm_pull helm_registry_auth helm_repository helm_template \
     k8s_auth k8s_drain k8s_rollback k8s_taint";
 
-const CORE_LOOKUPS: &str = "config inventory_hostnames";
+const CORE_LOOKUPS: &str = "config";
 
 /// `collections` is the keyword of that name.
 pub fn provider_of_module(dirs: &PluginDirs, collections: &[Text], name: &str) -> Option<Provider> {

@@ -12,8 +12,8 @@ use testbed::{Ran, temp_project};
 fn play(files: &[(&str, &str)], args: &[&str]) -> Ran {
     let project = temp_project(files);
     let mut command = Command::new(env!("CARGO_BIN_EXE_rolecall"));
-    let mut ran = Ran::of(command.current_dir(project.path()).args(["play", "play.yml"]).args(args));
-    let root = project.path().canonicalize().unwrap();
+    let mut ran = Ran::of(command.current_dir(project.dir()).args(["play", "play.yml"]).args(args));
+    let root = project.dir().canonicalize().unwrap();
     for stream in [&mut ran.stdout, &mut ran.stderr] {
         *stream = stream.replace(root.to_str().unwrap(), "<root>");
     }

@@ -120,7 +120,7 @@ fn generated_password_is_masked_in_output_but_not_in_files() {
     let tasks = "
   - set_fact: {password: \"{{ lookup('password', '/dev/null chars=x length=12') }}\"}
   - copy: {content: '{{ password }}', dest: kept}
-  - assert: {that: lookup('file', 'kept') == 'x' * 12}
+  - assert: {that: \"lookup('file', 'kept') == 'x' * 12\"}
   - {name: 'with {{ password }}', fail: {msg: '{{ password }} or {{ password | b64encode }}'}}";
     let ran = play(&[("play.yml", &playbook(tasks))], &["-v"]).exited(2);
     assert_in_order(&ran.stdout, &["All assertions passed", "TASK [with ********]", "******** or ********"]);

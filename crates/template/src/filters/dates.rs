@@ -93,7 +93,7 @@ fn fields(text: &str, format: &str) -> Result<Vec<(char, String)>> {
 }
 
 /// Python's `datetime.strptime`.
-fn parse_time(text: &str, format: &str) -> Result<DateTime> {
+pub(crate) fn parse_time(text: &str, format: &str) -> Result<DateTime> {
     let fields = fields(text, format)?;
     let is_afternoon = fields.iter().any(|(directive, text)| *directive == 'p' && text == "pm");
     let (mut year, mut month, mut day, mut day_of_year) = (1900, 1, 1, None);

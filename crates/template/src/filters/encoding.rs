@@ -81,9 +81,15 @@ fn digest(value: &Value, algorithm: &str) -> Result<Value> {
         "sha512" => hex::encode(sha2::Sha512::digest(bytes)),
         "sha512_224" => hex::encode(sha2::Sha512_224::digest(bytes)),
         "sha512_256" => hex::encode(sha2::Sha512_256::digest(bytes)),
+        "blake2b" => hex::encode(blake2::Blake2b512::digest(bytes)),
+        "blake2s" => hex::encode(blake2::Blake2s256::digest(bytes)),
+        "sha3_224" => hex::encode(sha3::Sha3_224::digest(bytes)),
+        "sha3_256" => hex::encode(sha3::Sha3_256::digest(bytes)),
+        "sha3_384" => hex::encode(sha3::Sha3_384::digest(bytes)),
+        "sha3_512" => hex::encode(sha3::Sha3_512::digest(bytes)),
         _ => {
             let error = Error::new(format!("unsupported hash type {algorithm}"));
-            return Err(error.hint("use md5, sha1, sha224, sha256, sha384 or sha512"));
+            return Err(error.hint("use md5, sha1, blake2b, blake2s, or a SHA-2 or SHA-3 such as sha256 or sha3_256"));
         }
     }
     .into())
@@ -111,7 +117,7 @@ pub fn config_hash(resource: &Value) -> Result<String> {
     let name =
         if field(metadata, "name") == "" && metadata["generateName"].is_truthy() { "generateName" } else { "name" };
     let mut content = Map::new()
-        .with("data", sorted(&field(resource, "data")))
+        .with("data", sorted(&field(resource, "data"))?)
         .with("kind", &resource["kind"])
         .with(name, field(metadata, name));
     match resource["kind"].as_str() {
@@ -125,9 +131,9 @@ pub fn config_hash(resource: &Value) -> Result<String> {
     Ok(digest.chars().take(10).map(|digit| "013ae".find(digit).map_or(digit, |at| char::from(b"ghkmt"[at]))).collect())
 }
 
-fn sorted(value: &Value) -> Value {
-    let Value::Map(map) = value else { return value.clone() };
-    let mut map: Map = map.iter().map(|(key, item)| (key, sorted(item))).collect();
-    map.sort_keys();
-    map.into()
+fn sorted(value: &Value) -> Result<Value> {
+    let Value::Map(map) = value else { return Ok(value.clone()) };
+    let mut entries: Vec<_> = map.iter().collect();
+    python::sort_by_key(&mut entries, |(key, _)| key)?;
+    entries.into_iter().map(|(key, item)| Ok((key, sorted(item)?))).collect()
 }

@@ -15,9 +15,11 @@ use crate::{Result, jmespath};
 pub(super) const GENERAL: Origin = Collection("community.general");
 
 pub(super) const FILTERS: &[Filter] = &[
-    Moved(&["community.general"]).plugin(&["json_query"], "What a JMESPath query finds.", |call| {
-        jmespath::search(call.templar.host, call.bind(["expr"])?[0].str()?, call.input)
- }).accepting(Anything),
+    Moved(&["community.general"])
+        .plugin(&["json_query"], "What a JMESPath query finds.", |call| {
+            jmespath::search(call.templar.host, call.bind(["expr"])?[0].str()?, call.input)
+        })
+        .accepting(Anything),
     GENERAL.plugin(&["version_sort"], "Versions in order.", version_sort),
     GENERAL.plugin(&["lists_union"], "The items of any list, in order and without repeats.", |call| {
         fold(call, |a, b| Ok(python::add(a, b)?))
@@ -25,6 +27,11 @@ pub(super) const FILTERS: &[Filter] = &[
     GENERAL.plugin(&["lists_intersect"], "The items of all lists, in order and without repeats.", |call| {
         fold(call, |a, b| kept(a, b, true))
     }),
+    GENERAL.plugin(
+        &["lists_symmetric_difference"],
+        "The items of just one of two lists, in order and without repeats.",
+        |call| fold(call, |a, b| Ok(python::add(&kept(a, b, false)?, &kept(b, a, false)?)?)),
+    ),
     GENERAL.plugin(
         &["lists_difference"],
         "The items that the other list lacks, in order and without repeats.",
@@ -40,7 +47,7 @@ fn version_sort(call: Call<'_>) -> Result<Value> {
 }
 
 fn kept(items: &Value, other: &Value, present: bool) -> Result<Value> {
- Ok(keep(&iterate(items)?, &iterate(other)?, present).cloned().collect())
+    Ok(keep(&iterate(items)?, &iterate(other)?, present).cloned().collect())
 }
 
 fn fold(call: Call<'_>, merge: fn(&Value, &Value) -> Result<Value>) -> Result<Value> {
@@ -53,7 +60,5 @@ fn fold(call: Call<'_>, merge: fn(&Value, &Value) -> Result<Value>) -> Result<Va
             .collect();
     }
     let Some((first, rest)) = lists.split_first() else { return Ok(value::List::new().into()) };
-    rest.iter().try_fold((*first).clone(), |merged, list| {
-        Ok(distinct(&iterate(&merge(&merged, list)?)?).into())
-    })
+    rest.iter().try_fold((*first).clone(), |merged, list| Ok(distinct(&iterate(&merge(&merged, list)?)?).into()))
 }

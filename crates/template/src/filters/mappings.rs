@@ -6,6 +6,7 @@ use super::Filter;
 use super::general::GENERAL;
 use super::ordering::sort_values;
 use super::sequences::flatten;
+use crate::limits;
 use crate::operations::{self, hashable};
 use crate::plugin::Accepts::{Anything, UndefinedItems};
 use crate::plugin::Origin::Ansible;
@@ -17,14 +18,18 @@ pub(super) const FILTERS: &[Filter] = &[
     Ansible.plugin(&["dict2items"], "A mapping as a list of `key` and `value`.", to_items).accepting(UndefinedItems),
     Ansible.plugin(&["items2dict"], "A list of `key` and `value` as a mapping.", from_items).accepting(UndefinedItems),
     Ansible.plugin(&["extract"], "What a container holds under this key.", extract).accepting(Anything),
-    Ansible.plugin(&["subelements"], "Each item paired with each entry of a list inside it.", subelements).accepting(UndefinedItems),
+    Ansible
+        .plugin(&["subelements"], "Each item paired with each entry of a list inside it.", subelements)
+        .accepting(UndefinedItems),
     Ansible.plugin(&["rekey_on_member"], "Mappings, each under the value of one of its keys.", rekey_on_member),
     GENERAL.plugin(&["lists_mergeby"], "Lists of mappings, merged where one key is equal.", lists_mergeby),
     GENERAL.plugin(&["groupby_as_dict"], "Mappings, each under the value of one of its keys.", groupby_as_dict),
     GENERAL.plugin(&["dict"], "Pairs as a mapping.", |call| operations::to_map(call.alone()?).map(Value::from)),
-    GENERAL.plugin(&["dict_kv"], "A mapping that holds the value under one key.", |call| {
-        Ok(Map::new().with(hashable(call.single("key")?)?, call.input).into())
-}).accepting(Anything),
+    GENERAL
+        .plugin(&["dict_kv"], "A mapping that holds the value under one key.", |call| {
+            Ok(Map::new().with(hashable(call.single("key")?)?, call.input).into())
+        })
+        .accepting(Anything),
     GENERAL.plugin(&["counter"], "How often each item occurs.", counter),
 ];
 
@@ -42,6 +47,7 @@ fn combine(call: Call<'_>) -> Result<Value> {
     let mut layers = flatten(&terms, Some(1), true)?;
     let Some(top) = layers.pop() else { return Ok(Map::new().into()) };
     layers.iter().try_rfold(top, |above, below| {
+        limits::spend(call.templar.host, limits::cost(&above))?;
         let lists = ListMerge::named(&lists.or("replace"))?;
         Ok(merge_hash(mapping(below)?, mapping(&above)?, recursive.flag()?, lists).into())
     })

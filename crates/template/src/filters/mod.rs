@@ -2,7 +2,7 @@
 
 mod basics;
 mod chance;
-mod dates;
+pub(crate) mod dates;
 pub(crate) mod encoding;
 mod general;
 mod html;

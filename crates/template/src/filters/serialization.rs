@@ -17,19 +17,32 @@ pub(super) const FILTERS: &[Filter] = &[
     Ansible.plugin(&["from_json"], "The value that JSON text stands for.", from_json),
     Ansible.plugin(&["to_yaml"], "As YAML, with the innermost collections on one line.", |call| to_yaml(call, false)),
     Ansible.plugin(&["to_nice_yaml"], "As YAML in block style.", |call| to_yaml(call, true)),
-    Ansible.plugin(&["from_yaml"], "The value that YAML text stands for.", |call| match call.alone()? {
-        Value::Text(text) => Ok(yaml::parse(text, TextKind::Plain)?),
-        other => Ok(other.clone()),
-    }).accepting(Anything),
-    Ansible.plugin(&["from_yaml_all"], "The documents of YAML text, as a list.", |call| match call.alone()? {
-        Value::Text(text) => Ok(yaml::parse_all(text, TextKind::Plain)?.into()),
-        other => Ok(other.clone()),
-    }).accepting(Anything),
+    Ansible
+        .plugin(&["from_yaml"], "The value that YAML text stands for.", |call| match call.alone()? {
+            Value::Text(text) => Ok(yaml::parse(text, TextKind::Plain)?),
+            other => Ok(other.clone()),
+        })
+        .accepting(Anything),
+    Ansible
+        .plugin(&["from_yaml_all"], "The documents of YAML text, as a list.", |call| match call.alone()? {
+            Value::Text(text) => Ok(yaml::parse_all(text, TextKind::Plain)?.into()),
+            other => Ok(other.clone()),
+        })
+        .accepting(Anything),
 ];
 
-/// The last three change nothing for values that a template can hold.
-const JSON_OPTIONS: [&str; 7] =
-    ["indent", "sort_keys", "separators", "ensure_ascii", "vault_to_text", "preprocess_unsafe", "check_circular"];
+/// The last five change nothing for a value that JSON can hold.
+const JSON_OPTIONS: [&str; 9] = [
+    "indent",
+    "sort_keys",
+    "separators",
+    "ensure_ascii",
+    "vault_to_text",
+    "preprocess_unsafe",
+    "check_circular",
+    "skipkeys",
+    "default",
+];
 
 fn to_json(call: Call<'_>) -> Result<Value> {
     if !call.args.positional.is_empty() {
@@ -90,7 +103,7 @@ fn from_json(call: Call<'_>) -> Result<Value> {
 fn to_yaml(call: Call<'_>, nice: bool) -> Result<Value> {
     // Ansible passes no positional argument on, but for the indentation of `to_nice_yaml`.
     let args = Args { positional: &call.args.positional[..call.args.positional.len().min(nice.into())], ..call.args };
-    let [indent, width, flow_style, style, sort_keys, start, end, canonical] = args.bind([
+    let [indent, width, flow_style, style, sort_keys, start, end, canonical, _] = args.bind([
         "indent",
         "width",
         "default_flow_style",
@@ -99,6 +112,7 @@ fn to_yaml(call: Call<'_>, nice: bool) -> Result<Value> {
         "explicit_start",
         "explicit_end",
         "canonical",
+        "encoding",
     ])?;
     if nice && flow_style.value.is_some() {
         return Err(Error::new("got multiple values for keyword argument 'default_flow_style'"));

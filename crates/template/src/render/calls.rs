@@ -121,6 +121,7 @@ impl Render<'_> {
             return Ok(if name == "copy" { self.distinct(result) } else { result });
         }
         self.settle_all(&mut owner, &mut arguments)?;
+        self.spend(crate::limits::cost(&owner))?;
         let args = arguments.as_args();
         self.built(operations::call_method(&owner, name, args.positional, &args.named_map())?)
     }

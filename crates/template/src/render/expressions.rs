@@ -93,6 +93,9 @@ impl Render<'_> {
 
     fn item(&mut self, [owner, key]: &[Expr; 2], at: At) -> Result<Value> {
         let (owner, key) = (self.eval(owner)?, self.value(key)?);
+        if owner.as_text().is_some() {
+            self.spend(limits::cost(&owner))?;
+        }
         if let Some(found) = self.member(&owner, &key)? {
             return Ok(found);
         }
@@ -119,6 +122,7 @@ impl Render<'_> {
                 *value = self.eval(bound)?;
             }
         }
+        self.spend(limits::cost(&owner))?;
         operations::slice(&self.latest(owner), &values).map(|sliced| self.distinct(sliced))
     }
 
@@ -214,7 +218,8 @@ impl Render<'_> {
         };
         let mut result =
             filters::apply(&apply.name, apply.builtin, call).map_err(|error| self.locate(error, apply.name_at))?;
-        let is_argument = std::iter::once(&input).chain(call.args.values()).any(|given| super::mutation::same_object(given, &result));
+        let is_argument =
+            std::iter::once(&input).chain(call.args.values()).any(|given| super::mutation::same_object(given, &result));
         if apply.builtin.is_none() {
             result = self.fresh(result);
         } else if self.changes.is_some() {
@@ -234,7 +239,7 @@ impl Render<'_> {
         };
         let mut arguments = self.arguments(&apply.arguments)?;
         self.settle_all(&mut input, &mut arguments)?;
-        self.spend(1)?;
+        self.spend(1 + input.as_text().map_or(0, |_| limits::cost(&input)))?;
         let call = Call {
             templar: self.templar,
             input: &input,

@@ -63,7 +63,12 @@ impl Render<'_> {
                 }
                 raw.or_else(|| (name == "hostvars").then(|| SpecialKind::AllHostVariables.value()))
             }
-            SpecialKind::AllHostVariables => is_localhost(name).then(|| SpecialKind::HostVariables.value()),
+            SpecialKind::AllHostVariables if is_localhost(name) => Some(SpecialKind::HostVariables.value()),
+            SpecialKind::AllHostVariables => {
+                let hosts = self.templar.host.other_hosts();
+                let own = hosts[name.as_str()].as_map();
+                own.map(|own| Templar::new(own, self.templar.settings).template_lenient(&own.into())).transpose()?
+            }
             SpecialKind::HostVariables => {
                 let host = HostScope(self.templar.host);
                 let templar = Templar::new(&host, self.templar.settings);
@@ -81,7 +86,9 @@ impl Render<'_> {
         let Some(name) = operations::usable(name)?.as_str() else { return Ok(None) };
         Ok(match kind {
             SpecialKind::Variables => Some(self.templar.raw_variable(name).is_some() || name == "hostvars"),
-            SpecialKind::AllHostVariables => Some(is_localhost(name)),
+            SpecialKind::AllHostVariables => {
+                Some(is_localhost(name) || self.templar.host.other_hosts().contains_key(name))
+            }
             SpecialKind::HostVariables => Some(self.templar.host.host_variable(name).is_some()),
             _ => None,
         })
@@ -92,7 +99,9 @@ impl Render<'_> {
         let gathered = match kind {
             SpecialKind::Variables => self.all_variables(),
             SpecialKind::AllHostVariables => {
-                Map::new().with("localhost", self.gather(&SpecialKind::HostVariables)?).into()
+                let others = self.templar.host.other_hosts();
+                let others = others.keys().map(|name| Ok((name, self.variable_member(kind, &name.to_text())?)));
+                others.collect::<Result<Map>>()?.with("localhost", self.gather(&SpecialKind::HostVariables)?).into()
             }
             SpecialKind::HostVariables => {
                 let names = self.templar.host.host_variable_names();

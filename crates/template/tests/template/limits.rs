@@ -10,7 +10,8 @@ const STACK_BYTES: usize = 2 << 20;
 
 fn outcome(variables: String, text: String) -> Result<String, template::Error> {
     let files = &[("self.j2", "{% include 'self.j2' %}"), ("again.j2", "{{ lookup('template', 'again.j2') }}")];
-    let render = move || Project { variables: crate::variables(&variables), files }.render(&text).map(|value| value.to_string());
+    let render =
+        move || Project { variables: crate::variables(&variables), files }.render(&text).map(|value| value.to_string());
     std::thread::Builder::new().stack_size(STACK_BYTES).spawn(render).unwrap().join().unwrap()
 }
 
@@ -26,8 +27,16 @@ fn check(texts: &[&str], words: &str) {
 fn deep_syntax_is_refused() {
     let nested = |open: &str, close: &str| format!("{{{{ {}1{} }}}}", open.repeat(5000), close.repeat(5000));
     let texts = [
-        nested("(", ")"), nested("[", "]"), nested("-", ""), nested("not ", ""), nested("f(", ")"), nested("", " + 1"),
-        nested("", " | abs"), nested("", "[0]"), nested("1 if 1 else ", ""), "{% if 1 %}".repeat(5000),
+        nested("(", ")"),
+        nested("[", "]"),
+        nested("-", ""),
+        nested("not ", ""),
+        nested("f(", ")"),
+        nested("", " + 1"),
+        nested("", " | abs"),
+        nested("", "[0]"),
+        nested("1 if 1 else ", ""),
+        "{% if 1 %}".repeat(5000),
     ];
     check(&texts.each_ref().map(String::as_str), "limit of");
 }
@@ -35,7 +44,15 @@ fn deep_syntax_is_refused() {
 #[test]
 fn deep_patterns_and_queries_are_refused() {
     check(&["{{ 'a' is match('(' * 5000 ~ ')' * 5000) }}"], "invalid regular expression");
-    check(&["{{ {} | json_query('[' * 5000 ~ 'a' ~ ']' * 5000) }}", "{{ {} | json_query('a' ~ '.a' * 5000) }}"], "deeply");
+    check(
+        &["{{ {} | json_query('[' * 5000 ~ 'a' ~ ']' * 5000) }}", "{{ {} | json_query('a' ~ '.a' * 5000) }}"],
+        "deeply",
+    );
+}
+
+#[test]
+fn an_address_with_endless_masks_is_no_address() {
+    assert_eq!(outcome(String::new(), "{{ ('1.1.1.1/' * 200000) | ipaddr }}".into()).unwrap(), "False");
 }
 
 #[test]
@@ -53,21 +70,29 @@ fn endless_recursion_is_refused() {
 
 #[test]
 fn a_long_chain_of_variables_works_and_an_endless_one_is_refused() {
-    let chain = |length| (0..length).fold("v0: end\n".to_owned(), |all, n| all + &format!("v{}: '{{{{ v{n} }}}}'\n", n + 1));
+    let chain =
+        |length| (0..length).fold("v0: end\n".to_owned(), |all, n| all + &format!("v{}: '{{{{ v{n} }}}}'\n", n + 1));
     assert_eq!(outcome(chain(60), "{{ v60 }}".into()).unwrap(), "end");
     assert_eq!(outcome(chain(5000), "{{ v5000 }}".into()).unwrap_err().kind(), ErrorKind::Limit);
 }
 
 #[test]
 fn variables_that_double_are_refused() {
-    let doubling = (0..60).fold("v0: [x]\n".to_owned(), |all, n| all + &format!("v{}: ['{{{{ v{n} }}}}', '{{{{ v{n} }}}}']\n", n + 1));
+    let doubling = (0..60)
+        .fold("v0: [x]\n".to_owned(), |all, n| all + &format!("v{}: ['{{{{ v{n} }}}}', '{{{{ v{n} }}}}']\n", n + 1));
     assert_eq!(outcome(doubling, "{{ v60 }}".into()).unwrap_err().kind(), ErrorKind::Limit);
 }
 
 #[test]
 fn the_deepest_value_goes_through_every_recursive_filter() {
     let deep = format!("deep: {}1{}", "{a: ".repeat(390), "}".repeat(390));
-    for filters in ["to_json | from_json", "to_nice_yaml | from_yaml", "combine(deep, {'b': 1}, recursive=true)", "pprint", "json_query('@')"] {
+    for filters in [
+        "to_json | from_json",
+        "to_nice_yaml | from_yaml",
+        "combine(deep, {'b': 1}, recursive=true)",
+        "pprint",
+        "json_query('@')",
+    ] {
         outcome(deep.clone(), format!("{{{{ deep | {filters} | length }}}}")).expect(filters);
     }
 }
@@ -86,15 +111,30 @@ fn a_value_cannot_grow_too_deep_or_hold_itself() {
 #[test]
 fn a_huge_result_is_refused_before_it_is_built() {
     let texts = [
-        "{{ 'a' * 10**12 }}", "{{ [1] * 10**12 }}", "{{ 10 ** (10 ** 9) }}", "{{ range(10**12) | list }}",
-        "{{ 'a' | center(10**12) }}", "{{ '%1000000000000d' % 1 }}", "{{ '{:1000000000000}'.format(1) }}",
-        "{{ 'a' | indent(10**12) }}", "{{ [[1]] | to_json(indent=10**12) }}", "{{ [1] | batch(10**12, 0) }}",
-        "{{ [1] | slice(10**12, 'a' * 10**4) }}", "{{ range(99) | product(repeat=9) }}", "{{ 'a' | comment(prefix_count=10**12) }}",
-        "{{ ('a' * 10**5) | replace('a', 'a' * 10**5) }}", "{{ ('a' * 10**5) | regex_replace('a', 'a' * 10**6) }}",
-        "{{ range(10**5) | join('a' * 10**6) }}", "{{ (['a' * 10**6] * 12) | permutations }}",
-        "{{ range(10**5) | map('center', 10**6) }}", "{{ range(10**5) | zip_longest([], fillvalue='a' * 10**6) }}",
-        "{{ ('\n' * 10**5) | wordwrap(wrapstring='a' * 10**6) }}", "{{ ('a' * 10**6) | json_query('[@, @] | ' * 40 ~ '@') }}",
-        "{% for _ in range(10**5) %}{{ 'a' * 10**6 }}{% endfor %}", "{{ 'a' | password_hash(rounds=10**9) }}",
+        "{{ 'a' * 10**12 }}",
+        "{{ [1] * 10**12 }}",
+        "{{ 10 ** (10 ** 9) }}",
+        "{{ range(10**12) | list }}",
+        "{{ 'a' | center(10**12) }}",
+        "{{ '%1000000000000d' % 1 }}",
+        "{{ '{:1000000000000}'.format(1) }}",
+        "{{ 'a' | indent(10**12) }}",
+        "{{ [[1]] | to_json(indent=10**12) }}",
+        "{{ ('[' * 300 ~ ']' * 300) | from_json | to_json(indent=10**7) }}",
+        "{{ [1] | batch(10**12, 0) }}",
+        "{{ [1] | slice(10**12, 'a' * 10**4) }}",
+        "{{ range(99) | product(repeat=9) }}",
+        "{{ 'a' | comment(prefix_count=10**12) }}",
+        "{{ ('a' * 10**5) | replace('a', 'a' * 10**5) }}",
+        "{{ ('a' * 10**5) | regex_replace('a', 'a' * 10**6) }}",
+        "{{ range(10**5) | join('a' * 10**6) }}",
+        "{{ (['a' * 10**6] * 12) | permutations }}",
+        "{{ range(10**5) | map('center', 10**6) }}",
+        "{{ range(10**5) | zip_longest([], fillvalue='a' * 10**6) }}",
+        "{{ ('\n' * 10**5) | wordwrap(wrapstring='a' * 10**6) }}",
+        "{{ ('a' * 10**6) | json_query('[@, @] | ' * 40 ~ '@') }}",
+        "{% for _ in range(10**5) %}{{ 'a' * 10**6 }}{% endfor %}",
+        "{{ 'a' | password_hash(rounds=10**9) }}",
         "{% set ns = namespace(v='a') %}{% for _ in range(99) %}{% set ns.v = ns.v ~ ns.v %}{% endfor %}",
     ];
     check(&texts, "limit");
@@ -102,7 +142,12 @@ fn a_huge_result_is_refused_before_it_is_built() {
 
 #[test]
 fn an_endless_loop_runs_out_of_steps() {
-    check(&["{% set all = range(10**5) | list %}{% for a in all %}{% for b in all if all | length %}{% endfor %}{% endfor %}"], "steps");
+    check(
+        &[
+            "{% set all = range(10**5) | list %}{% for a in all %}{% for b in all if all | length %}{% endfor %}{% endfor %}",
+        ],
+        "steps",
+    );
 }
 
 #[test]
@@ -133,6 +178,7 @@ fn cancelling_the_run_ends_a_render() {
             true
         }
     }
-    let error = Templar::new(&Cancelled, &Settings::default()).template(&"{% for _ in range(10**5) %}{% endfor %}".into());
+    let error =
+        Templar::new(&Cancelled, &Settings::default()).template(&"{% for _ in range(10**5) %}{% endfor %}".into());
     assert_eq!(error.unwrap_err().message(), "the run was cancelled");
 }

@@ -139,24 +139,25 @@ impl Writer<'_> {
                 if index > 0 {
                     self.out.push_str(self.style.item_separator);
                 }
-                self.new_line();
+                self.new_line()?;
                 write(self, item)?;
-                if self.style.strict {
-                    python::check_size(self.out.len() as u64)?;
-                }
             }
             self.level -= 1;
-            self.new_line();
+            self.new_line()?;
         }
         self.out.push(close);
         Ok(())
     }
 
-    fn new_line(&mut self) {
+    fn new_line(&mut self) -> Result<(), Error> {
+        if self.style.strict {
+            python::check_size((self.out.len() + self.level * self.style.indent.map_or(0, str::len)) as u64)?;
+        }
         if let Some(indent) = self.style.indent {
             self.out.push('\n');
             (0..self.level).for_each(|_| self.out.push_str(indent));
         }
+        Ok(())
     }
 
     fn string(&mut self, text: &str) {

@@ -13,8 +13,8 @@ use super::resolve::{self, Type};
 use super::{MAX_ALIAS_BYTES, Node};
 use crate::{Diagnostic, MAX_DEPTH, Source, Span, Text, TextKind, Value};
 
-/// Each costs one more pass over the text.
-const MAX_LONE_DASHES: usize = 64;
+/// How often a text is mended where libyaml is more lenient than this parser. Each costs one more pass over it.
+const MAX_MENDS: usize = 64;
 
 /// Each document of `source`, with its place.
 pub(super) fn documents<T: Tree>(source: &Arc<Source>, kind: TextKind) -> Result<Vec<(T, Span)>, Diagnostic> {
@@ -27,7 +27,7 @@ pub(super) fn documents_typed_by<T: Tree>(
     kind: TextKind,
 ) -> Result<Vec<(T, Span)>, Diagnostic> {
     let mut text = Cow::Borrowed(source.text());
-    let mut dashes = 0;
+    let mut mends = 0;
     loop {
         let mut builder = Builder {
             source,
@@ -40,13 +40,23 @@ pub(super) fn documents_typed_by<T: Tree>(
         };
         let Some(error) = builder.read(&text)? else { return Ok(builder.documents) };
         let at = error.marker().byte_offset().unwrap_or(text.len());
-        // libyaml takes the lone dash of `[cat, -]`, and this parser does not. So it is shown another character.
-        if *error.kind() == ErrorKind::PlainScalarStartsWithDashFlowIndicator && dashes < MAX_LONE_DASHES {
-            text.to_mut().replace_range(at..=at, "_");
-            dashes += 1;
-        } else {
+        let Some(stand_in) = stand_in(error.kind(), text.get(at..).unwrap_or_default()).filter(|_| mends < MAX_MENDS)
+        else {
             return Err(with_quoting_hint(builder.error(format!("invalid YAML: {}", error.info()), at..at + 1)));
+        };
+        text.to_mut().replace_range(at..at + stand_in.len(), &stand_in);
+        mends += 1;
+    }
+}
+
+/// What to show the parser in place of the start of `rest`, if libyaml takes that: `[cat, -]` or `"a"#comment`.
+fn stand_in(fault: &ErrorKind, rest: &str) -> Option<String> {
+    match fault {
+        ErrorKind::PlainScalarStartsWithDashFlowIndicator if rest.starts_with('-') => Some("_".to_owned()),
+        ErrorKind::CommentNotSeparated if rest.starts_with('#') => {
+            rest.lines().next().map(|comment| " ".repeat(comment.len()))
         }
+        _ => None,
     }
 }
 
@@ -73,6 +83,8 @@ struct Builder<'a, T> {
 struct Open<T> {
     is_map: bool,
     is_unsafe: bool,
+    /// `!!omap` or `!!pairs`: a list of maps with one entry each, which become pairs.
+    holds_pairs: bool,
     anchor: usize,
     range: Range<usize>,
     children: Vec<T>,
@@ -134,6 +146,7 @@ impl<T: Tree> Builder<'_, T> {
             None if !plain => Type::Text,
             None | Some("!") => (self.type_of)(text),
             Some("!!str") => Type::Text,
+            Some("!!python/unicode") if self.kind == TextKind::Yaml => Type::Text,
             Some("!!null") => Type::Null,
             Some("!!bool") => Type::Bool,
             Some("!!int") => Type::Int,
@@ -156,6 +169,10 @@ impl<T: Tree> Builder<'_, T> {
                 map.awaits_merge = true;
                 return Ok(());
             }
+            // What a template leaves of `{{ name }}: value` if the name is empty.
+            (Type::Null, Some(_)) if text.is_empty() && tag.is_none() && anchor == 0 => {
+                return Err(self.error("invalid YAML: did not find expected key", range));
+            }
             (Type::Text, _) | (Type::Equals, Some(_)) => {
                 let located = kind == TextKind::Vault || (kind == TextKind::Yaml && Text::looks_like_template(text));
                 Value::Text(if located { Text::located(text, kind, self.span(&range)) } else { Text::new(text, kind) })
@@ -173,18 +190,24 @@ impl<T: Tree> Builder<'_, T> {
         if self.open.len() == MAX_DEPTH {
             return Err(self.too_deep(range));
         }
-        let is_unsafe = match (tag.map(tag_name).as_deref(), is_map) {
-            (None | Some("!"), _) | (Some("!!map"), true) | (Some("!!seq"), false) => self.in_unsafe(),
+        let tag = tag.map(tag_name);
+        let holds_pairs = matches!(tag.as_deref(), Some("!!omap" | "!!pairs"));
+        let is_unsafe = match (tag.as_deref(), is_map) {
+            (None | Some("!"), _) | (Some("!!map"), true) | (Some("!!seq" | "!!omap" | "!!pairs"), false) => {
+                self.in_unsafe()
+            }
             (Some("!unsafe"), _) if self.kind == TextKind::Yaml => true,
             (Some(other), _) => return Err(self.unknown_tag(other, range)),
         };
         let (children, merged) = (Vec::new(), Vec::new());
-        self.open.push(Open { is_map, is_unsafe, anchor, range, children, merged, awaits_merge: false });
+        self.open.push(Open { is_map, is_unsafe, holds_pairs, anchor, range, children, merged, awaits_merge: false });
         Ok(())
     }
 
     fn end(&mut self, closer: Range<usize>) -> Result<(), Diagnostic> {
-        let Some(Open { is_map, anchor, mut range, children, mut merged, .. }) = self.open.pop() else { return Ok(()) };
+        let Some(Open { is_map, holds_pairs, anchor, mut range, children, mut merged, .. }) = self.open.pop() else {
+            return Ok(());
+        };
         if self.source.text()[closer.clone()].starts_with([']', '}']) {
             range.end = closer.end;
         }
@@ -192,6 +215,13 @@ impl<T: Tree> Builder<'_, T> {
             merged.extend(children);
             let mut flat = merged.into_iter();
             T::map(std::iter::from_fn(|| flat.next().zip(flat.next())).collect(), || self.span(&range))
+        } else if holds_pairs {
+            if children.iter().any(|item| item.value().as_map().is_none_or(|entry| entry.len() != 1)) {
+                return Err(self.error("expected mappings with one entry each", range));
+            }
+            T::list(children.iter().map(|entry| T::list(entry.children(), || self.span(&range))).collect(), || {
+                self.span(&range)
+            })
         } else {
             T::list(children, || self.span(&range))
         };

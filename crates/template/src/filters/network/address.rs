@@ -20,7 +20,10 @@ impl Network {
             IpAddr::V6(address) => Self::host(address.to_bits(), 128),
         };
         let Some(mask) = mask else { return Some(host) };
-        let of_mask = || Self::parse(mask).filter(|parsed| parsed.bits == host.bits && !mask.contains('/'))?.as_mask();
+        if mask.contains('/') {
+            return None;
+        }
+        let of_mask = || Self::parse(mask).filter(|parsed| parsed.bits == host.bits)?.as_mask();
         host.with_prefix(mask.trim().parse().ok().or_else(of_mask)?)
     }
 

@@ -85,6 +85,13 @@ fn split<'a>(text: &'a str, call: &Call<'_>) -> Result<Vec<&'a str>, Error> {
     let [separator, most] = call.named(["sep", "maxsplit"], 0)?;
     let most = usize::try_from(int_or(most, -1)?).unwrap_or(usize::MAX - 1);
     let from_end = call.name == "rsplit";
+    // Each part takes room of its own, however short it is. Only a long text can have too many.
+    if check_size((text.len() * size_of::<&str>()) as u64).is_err() {
+        let cuts = call
+            .optional_text(separator)?
+            .map_or_else(|| text.split_whitespace().count(), |cut| text.matches(cut).count());
+        check_size((cuts.min(most) * size_of::<&str>()) as u64)?;
+    }
     let mut parts = match call.optional_text(separator)? {
         Some("") => return Err(Error::value_error("empty separator")),
         Some(separator) if from_end => text.rsplitn(most + 1, separator).collect(),

@@ -1,0 +1,2 @@
+- set_fact: {seen: "{{ seen | default([]) + [role_name] }}"}
+- import_role: {name: inner}
