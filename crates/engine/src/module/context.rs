@@ -117,9 +117,8 @@ impl<'a> TaskCx<'a> {
         Ok(self.shared.plan.library().document(path).map_err(Diagnostic::from)?.value)
     }
 
-    /// The bytes of a file, decrypted if it is a vault.
-    pub fn read_file(&self, path: &Path) -> Result<Vec<u8>, Failure> {
-        let bytes = std::fs::read(path).map_err(|cause| Failure::io("read", path, cause))?;
+    /// The content of a file, decrypted if it is a vault.
+    pub fn decrypted(&self, bytes: Vec<u8>) -> Result<Vec<u8>, Failure> {
         if !template::vault::is_encrypted(&bytes) {
             return Ok(bytes);
         }

@@ -132,7 +132,8 @@ pub(crate) fn described(cx: &TaskCx<'_>, result: Result<Outcome, Failure>) -> Re
 
 /// A file of the project, which may be encrypted with Ansible Vault.
 pub(crate) fn source_content(cx: &TaskCx<'_>, path: &Path, decrypt: bool) -> Result<Vec<u8>, Failure> {
-    if decrypt { cx.read_file(path) } else { os::read(path).map_err(|error| Failure::io("read", path, error)) }
+    let content = os::read(path).map_err(|error| Failure::io("read", path, error))?;
+    if decrypt { cx.decrypted(content) } else { Ok(content) }
 }
 
 /// Fails for any encoding but the one that we read and write.

@@ -29,7 +29,7 @@ pub(super) fn session(cx: &TaskCx<'_>, args: &Args) -> Result<(Arc<Session>, Opt
         return Ok((operator.session.clone(), None));
     }
     let connection = describe(cx, &options, operator.is_some())?;
-    let contents = files(&connection).map(|path| std::fs::read(path).ok()).collect();
+    let contents = files(&connection).map(|path| crate::os::read(&path).ok()).collect();
     let key = (connection, contents);
     let opened = cx.run_state::<Opened>();
     let mut opened = opened.0.lock();

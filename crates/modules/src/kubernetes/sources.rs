@@ -10,6 +10,7 @@ use template::{FileOptions, Syntax, TemplateFile};
 use value::{Map, Value};
 
 use super::object::definitions::{Defaults, completed, documents, parse};
+use crate::os::Capped;
 use crate::web::get_url::{self, GET_URL};
 
 /// The objects that a task describes. With no source, that is one made of its top-level arguments.
@@ -47,8 +48,9 @@ pub(super) fn fetched(cx: &TaskCx<'_>, src: &str) -> Result<Vec<Value>, Failure>
 fn download(cx: &TaskCx<'_>, url: &str) -> Result<String, Failure> {
     // The task's own connection parameters are for the cluster, not for this server.
     let settings = Args::for_module(cx, &GET_URL, &Map::new().with("url", url).with("dest", ""))?;
-    let file = get_url::download(cx, &settings, url)?;
-    std::io::read_to_string(file).map_err(|error| Failure::new(error.to_string()))
+    let (mut file, mut content) = (get_url::download(cx, &settings, url)?, Capped::default());
+    std::io::copy(&mut file, &mut content).map_err(|error| Failure::new(error.to_string()))?;
+    String::from_utf8(content.0).map_err(|error| Failure::new(error.to_string()))
 }
 
 /// A file is parsed once for as long as the engine keeps its text, which is until it changes.

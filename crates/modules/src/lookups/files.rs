@@ -7,6 +7,7 @@ use template::{Error, ErrorKind, FileOptions, Templar};
 use value::{Map, Text, TextKind, Value, python};
 
 use super::{Found, each, options};
+use crate::files::source_content;
 use crate::files::template::{syntax, variables, with_templates};
 use crate::os::paths;
 
@@ -30,7 +31,7 @@ pub(super) fn read(cx: &TaskCx<'_>, lookup: &str, name: &str) -> Result<String, 
     let path = cx
         .find_file("files", name)
         .map_err(|missing| reworded(&missing, issue("file not found, use -vvvvv to see paths searched")))?;
-    let bytes = cx.read_file(&path).map_err(|failure| reworded(&failure, issue(failure.message())))?;
+    let bytes = source_content(cx, &path, true).map_err(|failure| reworded(&failure, issue(failure.message())))?;
     Ok(python::to_text(&bytes))
 }
 

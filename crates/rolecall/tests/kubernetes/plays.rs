@@ -41,6 +41,7 @@ fn objects_and_the_cluster_are_read() {
     sandbox.crd("Widget");
     let ran = check(&sandbox, "reading", &[]);
     assert!(ran.stderr.contains("the server refused the request"), "{}", ran.stderr);
+    assert!(ran.stdout.contains("/missing to exist"), "{}", ran.stdout);
 }
 
 #[test]

@@ -102,7 +102,8 @@ fn a_lookup_that_would_fill_the_memory_is_refused() {
 - debug: {msg: "{{ query('sequence', 'end=99999999999') }}"}
   register: r
   ignore_errors: true
-- assert: {that: "'limit of 1000000 items' in r.msg"}
+- {debug: {msg: "{{ lookup('file', '/dev/zero') }}"}, register: endless, ignore_errors: true}
+- assert: {that: ["'limit of 1000000 items' in r.msg", "'limit of 128 MiB' in endless.msg"]}
 "#;
     passes(&playbook(tasks, &[]));
 }
