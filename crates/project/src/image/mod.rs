@@ -17,7 +17,7 @@ mod tests;
 
 use std::path::{Path, PathBuf};
 
-use indicatif::HumanBytes;
+use indicatif::DecimalBytes;
 use jiff::Timestamp;
 use oci_client::{Reference, RegistryOperation};
 use value::Diagnostic;
@@ -86,7 +86,7 @@ pub fn build(options: &BuildOptions) -> Result<String> {
         variants.push(manifest::variant(base, platform, date));
     }
     let image = Image::new(variants);
-    eprintln!("The image takes {} compressed", HumanBytes(image.blobs().map(|blob| blob.size).sum()));
+    eprintln!("The image takes {} compressed", DecimalBytes(image.blobs().map(|blob| blob.size).sum()));
 
     let default_output = (!options.push).then(|| options.dir.join(DEFAULT_OUTPUT));
     if let Some(path) = options.output.as_ref().or(default_output.as_ref()) {
@@ -111,12 +111,15 @@ fn vet(dir: &Path, base_is_chosen: bool) -> Result<()> {
         let reason = if need.reason.is_empty() { String::new() } else { format!(" for {}", need.reason) };
         format!("needs {}{reason}", need.name)
     };
-    let mut problem = Diagnostic::error(format!("the project {}, which an image without a base lacks", describe(first)));
+    let mut problem =
+        Diagnostic::error(format!("the project {}, which an image without a base lacks", describe(first)));
     for need in &report.needs[1..] {
         let place = need.span.as_ref().map(|span| format!(", at {span}")).unwrap_or_default();
         problem = problem.note(format!("it also {}{place}", describe(need)));
     }
-    Err(problem.at(first.span.as_ref()).hint("name an image that has it with --base; `--base scratch` builds without one anyway"))
+    Err(problem
+        .at(first.span.as_ref())
+        .hint("name an image that has it with --base; `--base scratch` builds without one anyway"))
 }
 
 fn reference(text: &str) -> Result<Reference> {

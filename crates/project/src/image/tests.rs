@@ -139,7 +139,7 @@ fn bad_input_is_named_and_nothing_is_written() {
         let dir = project(&[]);
         let mut options = options(&dir);
         spoil(&mut options);
-        let error = build(&options).unwrap_err().to_string();
+        let error = build(&options).unwrap_err().render(false);
         assert!(error.contains(expected), "{error}");
         assert!(!dir.path().join(DEFAULT_OUTPUT).exists());
     }

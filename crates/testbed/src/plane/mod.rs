@@ -120,7 +120,8 @@ impl Plane {
         for (program, child) in self.servers.lock().iter_mut() {
             if let Ok(Some(status)) = child.try_wait() {
                 let log = self.keeper.log_tail(&log_name(*program), 8);
-                return Err(Error::new(format!("{} stopped ({status}). Its log ends:\n{log}", program.name())));
+                let log = if log.is_empty() { log } else { format!(". Its log ends:\n{log}") };
+                return Err(Error::new(format!("{} stopped ({status}){log}", program.name())));
             }
         }
         Ok(())

@@ -36,7 +36,7 @@ impl Step {
     /// All files in `dir` as one step that applies them. A folder that does not exist gives an empty step.
     pub(crate) fn of_folder(dir: &Path) -> Result<Self> {
         let mut step = Self::default();
-        files_in(dir).iter().try_for_each(|file| step.add_file(file, Purpose::Apply))?;
+        files_in(dir).iter().try_for_each(|file| step.add_file(file, Purpose::Apply).map(drop))?;
         Ok(step)
     }
 
@@ -51,10 +51,13 @@ impl Step {
             || self.commands.iter().chain(&self.checks).any(|command| command.text.contains(&*name))
     }
 
-    pub(super) fn add_file(&mut self, file: &Path, purpose: Purpose) -> Result<()> {
-        let dir = file.parent().unwrap_or(file);
-        for manifest in manifests(file)? {
-            let is_setting = matches!(manifest.group(), "kuttl.dev" | "kudo.dev") && manifest.kind().starts_with("Test");
+    /// Returns how many objects it holds.
+    pub(super) fn add_file(&mut self, file: &Path, purpose: Purpose) -> Result<usize> {
+        let (dir, manifests) = (file.parent().unwrap_or(file), manifests(file)?);
+        let count = manifests.len();
+        for manifest in manifests {
+            let is_setting =
+                matches!(manifest.group(), "kuttl.dev" | "kudo.dev") && manifest.kind().starts_with("Test");
             match (is_setting, manifest.kind(), purpose) {
                 (true, "TestStep", _) => self.add_test_step(&manifest.node, dir)?,
                 (true, "TestAssert", _) => self.add_test_assert(&manifest.node, dir)?,
@@ -66,7 +69,7 @@ impl Step {
                 (false, _, Purpose::Errors) => self.errors.push(manifest),
             }
         }
-        Ok(())
+        Ok(count)
     }
 
     fn add_test_step(&mut self, node: &Node, dir: &Path) -> Result<()> {
@@ -108,7 +111,8 @@ fn deletion(node: &Node) -> Result<Manifest> {
 }
 
 pub(super) fn listed_path(entry: &Node, dir: &Path) -> Result<PathBuf> {
-    let missing = || Diagnostic::error(format!("`{}` is no file or folder in {}", entry.value, dir.display())).at(&entry.span);
+    let missing =
+        || Diagnostic::error(format!("`{}` is no file or folder in {}", entry.value, dir.display())).at(&entry.span);
     entry.as_str().map(|name| dir.join(name)).filter(|path| path.exists()).ok_or_else(missing)
 }
 

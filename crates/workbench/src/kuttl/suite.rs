@@ -8,11 +8,12 @@ use value::yaml::Node;
 use walkdir::WalkDir;
 
 use super::command::Command;
-use super::step::{Purpose, Step, listed_manifests, listed_path};
 use super::fields;
+use super::step::{Purpose, Step, listed_manifests, listed_path};
 use crate::Result;
 
-const HONOURED: &[&str] = &["apiVersion", "kind", "metadata", "name", "testDirs", "timeout", "crdDir", "manifestDirs", "commands"];
+const HONOURED: &[&str] =
+    &["apiVersion", "kind", "metadata", "name", "testDirs", "timeout", "crdDir", "manifestDirs", "commands"];
 /// These choose kuttl's cluster or shape its output, and cannot change what a test means.
 const MOOT: &[&str] = &[
     "artifactsDir",
@@ -63,7 +64,9 @@ impl Suite {
         for root in &roots {
             let mut folders = WalkDir::new(root).min_depth(1).follow_links(true).sort_by_file_name().into_iter();
             while let Some(entry) = folders.next() {
-                let Some(dir) = entry.ok().map(|entry| entry.into_path()).filter(|path| path.is_dir()) else { continue };
+                let Some(dir) = entry.ok().map(|entry| entry.into_path()).filter(|path| path.is_dir()) else {
+                    continue;
+                };
                 let steps = steps(&dir, &mut suite.warnings)?;
                 if !steps.is_empty() {
                     let name = dir.strip_prefix(if roots.len() == 1 { root } else { project }).unwrap_or(&dir);
@@ -123,12 +126,15 @@ fn steps(dir: &Path, warnings: &mut Vec<Diagnostic>) -> Result<Vec<Step>> {
         if step.name.is_empty() || (purpose == Purpose::Apply && !step.acts()) {
             step.name.clone_from(&stem);
         }
-        step.add_file(&file, purpose)?;
+        if step.add_file(&file, purpose)? == 0 {
+            warnings.push(Diagnostic::warning(format!("{} is empty, so it tests nothing", file.display())));
+        }
     }
     // An `assert.yaml` that lacks its number would let a test pass without being looked at.
     unnumbered.retain(|file| !steps.is_empty() && !steps.values().any(|step| step.mentions(file)));
     warnings.extend(unnumbered.iter().map(|file| {
-        Diagnostic::warning(format!("{} belongs to no step", file.display())).hint("start its name with a step's number, as in `00-`")
+        Diagnostic::warning(format!("{} belongs to no step", file.display()))
+            .hint("start its name with a step's number, as in `00-`")
     }));
     Ok(steps.into_values().collect())
 }

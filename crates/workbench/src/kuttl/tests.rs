@@ -92,3 +92,10 @@ fn what_would_not_be_honoured_is_refused_by_name() {
         assert!(error.contains("00-x.yaml:1:") && error.contains(expected), "{error}");
     }
 }
+
+#[test]
+fn an_empty_assertion_does_not_pass_in_silence() {
+    let project = temp_project(&[("tests/a/00-create.yaml", MAP), ("tests/a/00-assert.yaml", "---\n# To do\n")]);
+    let warnings = Suite::read(project.dir()).unwrap().warnings;
+    assert!(matches!(&warnings[..], [only] if only.message.ends_with("00-assert.yaml is empty, so it tests nothing")));
+}
