@@ -8,7 +8,7 @@ use value::{Diagnostic, Map, Value};
 
 use super::action::{Call, is_with_loop};
 use super::keywords::{self, conditions, given, listed};
-use super::{Loader, Result, invalid};
+use super::{LoadError, Loader, Result, invalid};
 use crate::plan::{Action, Block, EntryPoints, Imported, Loop, Place, Step, Steps, Task};
 
 const NAMING_ARGS: [&str; 6] = ["_raw_params", "name", "tasks_from", "vars_from", "defaults_from", "handlers_from"];
@@ -22,12 +22,23 @@ impl Loader<'_> {
     /// What an include or import loads, given its [`naming_args`] without templates.
     pub(crate) fn named_by(&mut self, task: &Task, args: &Value) -> Result<Imported> {
         let (key, loaded) = if let Some(file) = args.get("_raw_params") {
-            let path = self.library.find_task_file(task, file.to_text().trim());
-            ("_raw_params", path.and_then(|path| self.task_file(&path, &task.place)).map(Imported::Tasks))
+            ("_raw_params", self.named_file(task, file.to_text().trim()).map(Imported::Tasks))
         } else {
             ("name", self.role(&args["name"].to_text(), &task.place, EntryPoints::from_args(args)).map(Imported::Role))
         };
         loaded.map_err(|error| error.at(task.args.get(key).map_or(task.span(), |name| &name.span)))
+    }
+
+    /// A file that holds no list fails an include as a missing one does. Any other fault in it ends the run.
+    fn named_file(&mut self, task: &Task, name: &str) -> Result<Steps> {
+        let (library, path) = (self.library, self.library.find_task_file(task, name)?);
+        let holds_no_list = || library.document(&path).is_ok_and(|node| node.as_list().is_none());
+        match self.task_file(&path, &task.place) {
+            Err(LoadError::Invalid(cause)) if task.is_dynamic_include() && holds_no_list() => {
+                Err(LoadError::Missing(cause))
+            }
+            loaded => loaded,
+        }
     }
 
     pub(super) fn task_file(&mut self, path: &Path, place: &Arc<Place>) -> Result<Steps> {

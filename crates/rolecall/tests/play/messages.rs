@@ -51,6 +51,11 @@ fn slips_of_the_pen_get_the_nearest_name() {
     check("  - {debug: {}, regsiter: r}", 4, &["'regsiter' is not a valid attribute", "did you mean `register`?"]);
     check("  - debug: {mgs: hi}", 2, &["Unsupported parameters", "play.yml:4:13", "did you mean `msg`?"]);
     check("  - debug: {msg: \"{{ lookup('evn', 'A') }}\"}", 2, &["did you mean `env`?"]);
+    check(
+        "  - {debug: {}, with_item: [1]}",
+        4,
+        &["'with_item' is not a valid attribute", "did you mean `with_items`?"],
+    );
     let include = playbook("  - include_tasks: deplyo.yml");
     check_files(&[("play.yml", &include), ("deploy.yml", "")], 2, &["play.yml:4:20", "did you mean `deploy.yml`?"]);
     let roles = "- {hosts: localhost, roles: [memcahced]}";
@@ -103,6 +108,12 @@ fn recursion_ends_with_an_error() {
     check_files(&files, 1, &["depends on itself", "meta/main.yml:1"]);
     check_files(&[("play.yml", "- import_playbook: play.yml")], 1, &["imports or depends on itself"]);
     check(&format!("  - {}{{debug: {{}}}}{}", "{block: [".repeat(150), "]}".repeat(150)), 4, &["limit of 128"]);
+}
+
+#[test]
+fn file_without_an_end_is_refused() {
+    check("  - debug: {msg: \"{{ lookup('file', '/dev/zero') }}\"}", 2, &["larger than the limit"]);
+    check("  - include_vars: /dev/zero", 2, &["limit of 32 MiB"]);
 }
 
 #[test]

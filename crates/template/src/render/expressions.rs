@@ -154,7 +154,10 @@ impl Render<'_> {
                 }
                 continue;
             }
-            let right = self.settle(right)?;
+            // No list or mapping inside `right` can be what is looked for, so none needs to be brought up to date.
+            let is_shallow =
+                is_membership && (right.as_map().is_some() || right.as_list().is_some() && is_scalar(&left));
+            let right = if is_shallow { self.latest(right) } else { self.settle(right)? };
             self.spend(1 + if is_membership && right.as_map().is_some() { 0 } else { limits::cost(&right) })?;
             if !operations::compare(&left, *comparison, &right)? {
                 return Ok(false);
@@ -206,6 +209,12 @@ impl Render<'_> {
     fn filter(&mut self, apply: &Apply<Filter>) -> Result<Value> {
         let mut input = self.eval(&apply.input)?;
         let mut arguments = self.arguments(&apply.arguments)?;
+        // Counting a list that a loop is filling must not go through all that it holds each time.
+        if let Some(content) = self.content_of(&input)
+            && apply.builtin.is_some_and(|filter| filter.names[0] == "length")
+        {
+            return operations::length(content).map(Value::from);
+        }
         // A filter that only picks one of its arguments is given the objects themselves.
         let picks = apply.builtin.is_some_and(|filter| filter.accepts == Accepts::Anything);
         let originals = self.settle_all(&mut input, &mut arguments)?;
@@ -249,4 +258,8 @@ impl Render<'_> {
         plugin::apply(PluginKind::Test, &apply.name, apply.builtin, call, |value| value.is_truthy())
             .map_err(|error| self.locate(error, apply.name_at))
     }
+}
+
+fn is_scalar(value: &Value) -> bool {
+    value.as_text().is_some() || value.is_number() || value.is_none()
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use value::{List, Value};
+use value::Value;
 
 use super::Render;
 use super::output::Output;
@@ -18,16 +18,17 @@ pub(crate) struct Loop {
     definition: Arc<For>,
     home: Home,
     depth: usize,
-    source: List,
+    /// A list. As in Python, the loop sees what its body adds to it or removes.
+    source: Value,
     progress: Mutex<Progress>,
 }
 
 #[derive(Default)]
 struct Progress {
     index: usize,
-    /// How many of the source's items have been tested, and the positions of those that passed.
+    /// How many of the source's items have been tested, and those that passed.
     tested: usize,
-    passed: Vec<usize>,
+    passed: Vec<Value>,
     last_changed: Option<Vec<Value>>,
 }
 
@@ -57,9 +58,12 @@ impl Render<'_> {
         out.push(result).map(|()| Flow::Onward)
     }
 
-    fn items_of(&mut self, items: Value) -> Result<List> {
+    fn items_of(&mut self, items: Value) -> Result<Value> {
+        if matches!(items, Value::List(_)) {
+            return Ok(items);
+        }
         let items = if super::calls::is_variables(&items) { self.settle(items)? } else { self.latest(items) };
-        operations::iterate(&items)
+        operations::iterate(&items).map(Value::List)
     }
 
     /// `loop(items)`.
@@ -74,14 +78,14 @@ impl Render<'_> {
         })
     }
 
-    fn recursive_loop(&mut self, definition: &Arc<For>, source: List, depth: usize) -> Result<Value> {
+    fn recursive_loop(&mut self, definition: &Arc<For>, source: Value, depth: usize) -> Result<Value> {
         let mut output = Output::default();
         self.reentering(&definition.slots, |render| render.run_loop(definition, source, depth, &mut output))?;
         self.captured_value(output)
     }
 
-    fn run_loop(&mut self, definition: &Arc<For>, source: List, depth: usize, out: &mut Output) -> Result<Flow> {
-        let held = Value::List(source.clone());
+    fn run_loop(&mut self, definition: &Arc<For>, source: Value, depth: usize, out: &mut Output) -> Result<Flow> {
+        let held = source.clone();
         let state = Loop {
             definition: definition.clone(),
             home: self.home(self.current),
@@ -118,22 +122,25 @@ impl Render<'_> {
 
     /// The item at `index` among those that pass the loop's `if`.
     fn loop_item(&mut self, state: &Loop, index: usize) -> Result<Option<Value>> {
-        let Some(filter) = &state.definition.filter else { return Ok(state.source.get(index).cloned()) };
+        let Some(filter) = &state.definition.filter else { return Ok(self.source_of(state).get(index).cloned()) };
         loop {
-            let position = {
+            let item = {
                 let mut progress = state.progress.lock();
-                if let Some(position) = progress.passed.get(index) {
-                    return Ok(Some(state.source[*position].clone()));
-                } else if progress.tested == state.source.len() {
-                    return Ok(None);
+                if let Some(item) = progress.passed.get(index) {
+                    return Ok(Some(item.clone()));
                 }
+                let Some(item) = self.source_of(state).get(progress.tested) else { return Ok(None) };
                 progress.tested += 1;
-                progress.tested - 1
+                item.clone()
             };
-            if self.within(self.instance_at(state.home)?, |render| render.passes(filter, &state.source[position]))? {
-                state.progress.lock().passed.push(position);
+            if self.within(self.instance_at(state.home)?, |render| render.passes(filter, &item))? {
+                state.progress.lock().passed.push(item);
             }
         }
+    }
+
+    fn source_of<'a>(&'a self, state: &'a Loop) -> &'a [Value] {
+        self.content_of(&state.source).unwrap_or(&state.source).items()
     }
 
     fn passes(&mut self, filter: &LoopFilter, item: &Value) -> Result<bool> {
@@ -143,7 +150,11 @@ impl Render<'_> {
 
     fn loop_length(&mut self, state: &Loop) -> Result<usize> {
         self.loop_item(state, usize::MAX)?;
-        Ok(if state.definition.filter.is_some() { state.progress.lock().passed.len() } else { state.source.len() })
+        Ok(if state.definition.filter.is_some() {
+            state.progress.lock().passed.len()
+        } else {
+            self.source_of(state).len()
+        })
     }
 
     pub(super) fn loop_attribute(&mut self, state: &Loop, name: &str) -> Result<Option<Value>> {
@@ -154,8 +165,8 @@ impl Render<'_> {
             "first" => (index == 0).into(),
             "last" => self.loop_item(state, index + 1)?.is_none().into(),
             "length" => self.loop_length(state)?.into(),
-            "revindex" => (self.loop_length(state)? - index).into(),
-            "revindex0" => (self.loop_length(state)? - index).saturating_sub(1).into(),
+            "revindex" => self.loop_length(state)?.saturating_sub(index).into(),
+            "revindex0" => self.loop_length(state)?.saturating_sub(index + 1).into(),
             "depth" => (state.depth + 1).into(),
             "depth0" => state.depth.into(),
             "previtem" if index == 0 => self.undefined("there is no previous item".to_owned()),

@@ -116,7 +116,7 @@ impl Render<'_> {
     }
 
     #[inline]
-    fn content_of(&self, value: &Value) -> Option<&Value> {
+    pub(super) fn content_of(&self, value: &Value) -> Option<&Value> {
         Some(&self.changes.as_ref()?.0.get(&address(value)?)?.content)
     }
 

@@ -158,6 +158,13 @@ fn a_long_list_can_be_built_one_item_at_a_time() {
 }
 
 #[test]
+fn a_loop_can_consult_what_it_is_filling() {
+    let text = "{% set all, seen = [], {} %}{% for i in range(6000) if i not in seen %}\
+        {{ all.append({'k': i}) }}{{ seen.update({i: [all | length]}) }}{% endfor %}{{ all | length }}";
+    assert_eq!(outcome(String::new(), text.into()).unwrap(), "6000");
+}
+
+#[test]
 fn a_pattern_that_backtracks_for_ever_elsewhere_is_quick() {
     assert_eq!(outcome(String::new(), "{{ ('a' * 99 ~ '!') is match('(a+)+$') }}".into()).unwrap(), "False");
 }

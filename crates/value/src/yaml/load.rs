@@ -40,9 +40,12 @@ pub(super) fn documents_typed_by<T: Tree>(
         };
         let Some(error) = builder.read(&text)? else { return Ok(builder.documents) };
         let at = error.marker().byte_offset().unwrap_or(text.len());
+        if *error.kind() == ErrorKind::RecursionLimitExceeded {
+            return Err(builder.too_deep(at..at + 1));
+        }
         let Some(stand_in) = stand_in(error.kind(), text.get(at..).unwrap_or_default()).filter(|_| mends < MAX_MENDS)
         else {
-            return Err(with_quoting_hint(builder.error(format!("invalid YAML: {}", error.info()), at..at + 1)));
+            return Err(with_likely_slip(builder.error(format!("invalid YAML: {}", error.info()), at..at + 1)));
         };
         text.to_mut().replace_range(at..at + stand_in.len(), &stand_in);
         mends += 1;
@@ -260,7 +263,7 @@ impl<T: Tree> Builder<'_, T> {
             // Of several merged maps the first wins, so it goes in last.
             parent.merged.extend(maps.iter().rev().flat_map(T::children));
         } else if parent.awaits_key() && !tree.value().is_hashable() {
-            return Err(with_quoting_hint(self.error("invalid YAML: found unhashable key", range)));
+            return Err(with_likely_slip(self.error("invalid YAML: found unhashable key", range)));
         } else {
             parent.children.push(tree);
         }
@@ -300,14 +303,19 @@ fn tag_name(tag: &Tag) -> String {
     name.strip_prefix("tag:yaml.org,2002:").map_or_else(|| name.clone(), |core| format!("!!{core}"))
 }
 
-fn with_quoting_hint(error: Diagnostic) -> Diagnostic {
-    let line = error.span.as_ref().and_then(|span| span.source().text().lines().nth(span.line() - 1));
-    match line {
-        Some(line) if line.contains(": {{") || line.contains("- {{") => {
-            error.hint("a value that starts with `{{` must be in quotes")
-        }
-        Some(line) if line.trim_start_matches(' ').starts_with('\t') => error.hint("indent with spaces, not tabs"),
-        _ => error,
+/// The parser may notice a slip a line late, or point at where the value before it began.
+fn with_likely_slip(error: Diagnostic) -> Diagnostic {
+    let Some(span) = &error.span else { return error };
+    let line = |number: usize| span.source().text().lines().nth(number.wrapping_sub(1)).unwrap_or_default();
+    let [before, own, after] = [span.line() - 1, span.line(), span.line() + 1].map(line);
+    if own.contains(": {{") || own.contains("- {{") {
+        error.hint("a value that starts with `{{` must be in quotes")
+    } else if [own, after].iter().any(|line| line.trim_start_matches(' ').starts_with('\t')) {
+        error.hint("indent with spaces, not tabs")
+    } else if [before, own].iter().any(|line| line.contains(":\u{a0}")) {
+        error.hint("a colon here is followed by a no-break space; type an ordinary one")
+    } else {
+        error
     }
 }
 

@@ -49,3 +49,11 @@ fn durations_fail_in_the_words_of_go() {
     assert_eq!(duration::parse("1d").unwrap_err(), r#"time: unknown unit "d" in duration "1d""#);
     assert_eq!(duration::parse("soon").unwrap_err(), r#"time: invalid duration "soon""#);
 }
+
+#[test]
+fn space_that_cannot_be_seen_is_named() {
+    for (text, cause) in [("- a: b\n\tc: d\n", "not tabs"), ("- a:\u{a0}b\n  c: d\n", "no-break space")] {
+        let error = yaml::load(&Source::new("play.yml", text)).unwrap_err();
+        assert!(error.to_string().contains(cause), "{error}");
+    }
+}

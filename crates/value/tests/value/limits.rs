@@ -10,7 +10,7 @@ fn nesting_is_read_up_to_the_limit_and_refused_past_it() {
     assert_eq!(yaml::parse(&nested(MAX_DEPTH), TextKind::Plain).unwrap().depth(), MAX_DEPTH);
     assert!(json::parse(nested(MAX_DEPTH + 1)).unwrap_err().is_too_deep());
     assert!(yaml::parse(&nested(MAX_DEPTH + 1), TextKind::Plain).is_err());
-    assert!(yaml::parse(&nested(100_000), TextKind::Plain).is_err());
+    assert!(yaml::parse(&nested(100_000), TextKind::Plain).unwrap_err().message.contains("limit of 400"));
     assert_eq!(python::literal_eval(&nested(100_000)), None);
 }
 

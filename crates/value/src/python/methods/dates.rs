@@ -1,8 +1,8 @@
 //! The attributes and methods of `date`, `datetime` and `timedelta`.
 
 use jiff::fmt::temporal::Pieces;
-use jiff::{Timestamp, civil};
 use jiff::tz::{Offset, TimeZone};
+use jiff::{Timestamp, civil};
 
 use super::{Call, int_or};
 use crate::python::{Error, to_float};
@@ -14,19 +14,28 @@ pub(super) fn attribute(value: &Value, name: &str) -> Option<Value> {
         let found = [("days", days), ("seconds", seconds), ("microseconds", micros)].into_iter().find(|f| f.0 == name);
         return found.map(|(_, number)| number.into());
     }
-    if matches!(value, Value::DateTime(time) if time.offset_seconds.is_none()) && name == "tzinfo" {
-        return Some(Value::None);
+    if let (Value::DateTime(time), "tzinfo") = (value, name) {
+        return Some(zone_name(time).into());
     }
     let known = if matches!(value, Value::Date(_)) { &FIELDS[..3] } else { &FIELDS };
     Some(fields(&as_datetime(value)?)[known.iter().position(|field| *field == name)?].into())
 }
 
+/// A field of what `isocalendar` or `timetuple` gives.
+pub(super) fn tuple_field(items: &[Value], name: &str) -> Option<Value> {
+    const WEEK: &[&str] = &["year", "week", "weekday"];
+    const TIME: &[&str] =
+        &["tm_year", "tm_mon", "tm_mday", "tm_hour", "tm_min", "tm_sec", "tm_wday", "tm_yday", "tm_isdst"];
+    let names = [WEEK, TIME].into_iter().find(|names| names.len() == items.len())?;
+    names.iter().position(|known| *known == name).map(|index| items[index].clone())
+}
+
 pub(super) fn has_method(value: &Value, name: &str) -> bool {
     match (value, name) {
         (Value::TimeDelta(_), _) => name == "total_seconds",
-        (Value::DateTime(_), "date" | "timestamp" | "astimezone" | "utcoffset") => true,
-(Value::DateTime(_), "now" | "utcnow" | "today" | "fromtimestamp" | "utcfromtimestamp" | "fromisoformat") => true,
-(_, "isocalendar") => true,
+        (Value::DateTime(_), "date" | "time" | "timestamp" | "astimezone" | "utcoffset" | "tzname") => true,
+        (Value::DateTime(_), "now" | "utcnow" | "utcfromtimestamp") => true,
+        (_, "today" | "fromtimestamp" | "fromisoformat" | "isocalendar" | "timetuple") => true,
         _ => matches!(name, "strftime" | "isoformat" | "weekday" | "isoweekday" | "toordinal" | "ctime" | "replace"),
     }
 }
@@ -38,12 +47,12 @@ pub(super) fn call(value: &Value, call: &Call<'_>) -> Result<Value, Error> {
     };
     let is_date = matches!(value, Value::Date(_));
     let date = time.civil.date();
-    match call.name {
+    let result = match call.name {
         "strftime" => {
             call.named(["format"], 1).and_then(|[format]| strftime(value, call.text(format)?)).map(Value::from)
         }
         "isoformat" if !is_date => isoformat(&time, call).map(Value::from),
-        "replace" => replace(&time, call).map(|time| if is_date { time.civil.date().into() } else { time.into() }),
+        "replace" => replace(&time, call).map(Value::from),
         "fromtimestamp" | "utcfromtimestamp" => {
             let micros = call.positional(1).and_then(|[seconds]| to_float(seconds))? * 1e6;
             let moment = Timestamp::from_microsecond(micros.round_ties_even() as i64).map_err(out_of_range)?;
@@ -63,16 +72,34 @@ pub(super) fn call(value: &Value, call: &Call<'_>) -> Result<Value, Error> {
                     Value::tuple(parts.map(|part| Value::Int(part.into())))
                 }
                 "now" | "today" | "utcnow" => now(name == "utcnow"),
-                "utcoffset" => time.offset_seconds.and_then(|offset| TimeDelta::from_micros(i128::from(offset) * 1_000_000)).into(),
+                "utcoffset" => {
+                    time.offset_seconds.and_then(|offset| TimeDelta::from_micros(i128::from(offset) * 1_000_000)).into()
+                }
                 "astimezone" => {
                     let local = zoned(&time)?.with_time_zone(TimeZone::system());
                     DateTime { civil: local.datetime(), offset_seconds: Some(local.offset().seconds()) }.into()
+                }
+                // There is no type for a time of day, or for a zone. Their text prints as they do.
+                "time" => DateTime::naive(time.civil).isoformat(' ').rsplit(' ').next().into(),
+                "tzname" => zone_name(&time).into(),
+                "timetuple" => {
+                    let rest = [date.weekday().to_monday_zero_offset().into(), date.day_of_year().into(), -1];
+                    Value::tuple(fields(&time).into_iter().take(6).chain(rest).map(Value::from))
                 }
                 "ctime" => strftime(value, "%c")?.into(),
                 _ => (zoned(&time)?.timestamp().as_microsecond() as f64 / 1e6).into(),
             })
         }),
-    }
+    };
+    result.map(|made| match made {
+        Value::DateTime(time) if is_date => time.civil.date().into(),
+        other => other,
+    })
+}
+
+fn zone_name(time: &DateTime) -> Option<String> {
+    time.offset_seconds
+        .map(|offset| if offset == 0 { "UTC".to_owned() } else { format!("UTC{}", time.offset_text(":")) })
 }
 
 /// `value.strftime(format)` for a date or a datetime, in the C locale. An unknown directive stays as it is.
@@ -90,11 +117,7 @@ pub fn strftime(value: &Value, format: &str) -> Result<String, Error> {
         out += &match directive {
             "%f" => format!("{:06}", time.microsecond()),
             "%z" => time.offset_text(""),
-            "%Z" => match time.offset_seconds {
-                None => String::new(),
-                Some(0) => "UTC".to_owned(),
-                Some(_) => format!("UTC{}", time.offset_text(":")),
-            },
+            "%Z" => zone_name(&time).unwrap_or_default(),
             "%s" => zoned(&DateTime::naive(time.civil))?.timestamp().as_second().to_string(),
             "%c" => civil("%a %b %e %H:%M:%S %Y"),
             "%x" => civil("%m/%d/%y"),
@@ -138,7 +161,10 @@ fn from_iso(text: &str) -> Result<DateTime, Error> {
     let pieces = Pieces::parse(text).map_err(|_| Error::value_error("Invalid isoformat string"))?;
     let clock = pieces.time().unwrap_or_default();
     let clock = clock.with().nanosecond(0).build().map_err(out_of_range)?;
-    Ok(DateTime { civil: pieces.date().to_datetime(clock), offset_seconds: pieces.to_numeric_offset().map(Offset::seconds) })
+    Ok(DateTime {
+        civil: pieces.date().to_datetime(clock),
+        offset_seconds: pieces.to_numeric_offset().map(Offset::seconds),
+    })
 }
 
 fn out_of_range(error: jiff::Error) -> Error {

@@ -14,6 +14,7 @@ use crate::{Map, Value};
 pub fn attribute(value: &Value, name: &str) -> Option<Value> {
     match (value, name) {
         (Value::Date(_) | Value::DateTime(_) | Value::TimeDelta(_), _) => dates::attribute(value, name),
+        (Value::Tuple(items), _) => dates::tuple_field(items, name),
         (Value::Float(_), "real") => Some(value.clone()),
         (Value::Float(_), "imag") => Some(Value::Float(0.0)),
         (_, "real" | "numerator") => value.to_bigint().map(Value::from),
