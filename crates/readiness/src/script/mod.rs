@@ -155,6 +155,10 @@ impl ScriptError {
         Self::new("MemoryError", format!("the script needs more than {} MiB of memory", MAX_MEMORY_BYTES >> 20))
     }
 
+    fn is_limit(&self) -> bool {
+        [Self::out_of_time(), Self::out_of_memory()].iter().any(|limit| limit.message == self.message)
+    }
+
     fn to_value(&self) -> Value {
         value!({"kind": (&self.kind), "message": (&self.message), "line": (self.line)})
     }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::io::{self, BufRead, Write};
+use std::time::Duration;
 
 use monty::MontyRun;
 use monty_types::{
@@ -24,6 +25,8 @@ const PRELUDE: &str = concat!(
     include_str!("prelude/percent.py"),
 );
 const MAX_COMPILED_SCRIPTS: usize = 32;
+/// For the second run of a script that failed. Both must end before the parent gives up.
+const TRACE_TIME: Duration = Duration::from_secs(4);
 
 struct Program {
     run: MontyRun,
@@ -51,26 +54,39 @@ fn restrict() -> io::Result<()> {
     Ok(())
 }
 
-fn answer(job: &Value, compiled: &mut HashMap<(Value, Value), Program>) -> Result<Value, ScriptError> {
-    let key = (job["text"].clone(), job["entry"].clone());
+fn answer(job: &Value, compiled: &mut HashMap<(String, String), Program>) -> Result<Value, ScriptError> {
+    let key = (job["text"].to_string(), job["entry"].to_string());
+    let (text, entry) = &key;
     if !compiled.contains_key(&key) {
         if compiled.len() == MAX_COMPILED_SCRIPTS {
             compiled.clear();
         }
-        compiled.insert(key.clone(), compile(&key.0.to_text(), &key.1.to_text())?);
+        compiled.insert(key.clone(), compile(text, entry, false)?);
     }
-    if job["input"].is_none() {
+    let input = &job["input"];
+    if input.is_none() {
         return Ok(value!({}));
     }
-    let limits = ResourceLimits::default().max_duration(MAX_RUN_TIME).max_memory(MAX_MEMORY_BYTES as usize);
-    let input = vec![convert::to_monty(&job["input"])];
-    let Program { run, script } = &compiled[&key];
-    let result = run.run(input, ResourceTracker::new(limits), PrintWriter::Callback(&mut Log::default()));
-    to_reply(&result.map_err(|exception| describe(&exception, script))?)
+    match compiled[&key].call(input, MAX_RUN_TIME, PrintWriter::Callback(&mut Log::default())) {
+        Err(error) if error.line.is_none() && !error.is_limit() => {
+            // A script does the same every time, so it can be run again to learn the line.
+            let again = compile(text, entry, true).and_then(|it| it.call(input, TRACE_TIME, PrintWriter::Disabled));
+            Err(again.err().filter(|again| again.message == error.message).unwrap_or(error))
+        }
+        result => to_reply(&result?),
+    }
 }
 
-fn compile(text: &str, entry: &str) -> Result<Program, ScriptError> {
-    let script = rewrite::for_monty(text, entry)?;
+impl Program {
+    fn call(&self, input: &Value, time: Duration, log: PrintWriter<'_>) -> Result<MontyObject, ScriptError> {
+        let limits = ResourceLimits::default().max_duration(time).max_memory(MAX_MEMORY_BYTES as usize);
+        let result = self.run.run(vec![convert::to_monty(input)], ResourceTracker::new(limits), log);
+        result.map_err(|exception| describe(&exception, &self.script))
+    }
+}
+
+fn compile(text: &str, entry: &str, is_traced: bool) -> Result<Program, ScriptError> {
+    let script = rewrite::for_monty(text, entry, is_traced)?;
     let program = format!("{PRELUDE}{script}\n_kegd_call({entry}, '{entry}', *_kegd_input)\n");
     let options = CompileOptions { assert_message_annotations: false.into() };
     let run = MontyRun::new(program, "script", vec!["_kegd_input".into()], options);
@@ -89,10 +105,12 @@ fn to_reply(result: &MontyObject) -> Result<Value, ScriptError> {
 /// The exception, at the innermost line that is the script's own.
 fn describe(exception: &MontyException, script: &str) -> ScriptError {
     let message = rewrite::original_names(exception.message().unwrap_or_default());
+    let message = &message[..message.floor_char_boundary(MAX_LOG_ENTRY_BYTES)];
     let error = match exception.exc_type() {
+        ExcType::KeyError => ScriptError::new("KeyError", Value::from(message).repr()),
         ExcType::TimeoutError if message.starts_with("time limit exceeded") => ScriptError::out_of_time(),
         ExcType::MemoryError if message.starts_with("memory limit exceeded") => ScriptError::out_of_memory(),
-        kind => ScriptError::new(&kind.to_string(), &message[..message.floor_char_boundary(MAX_LOG_ENTRY_BYTES)]),
+        kind => ScriptError::new(&kind.to_string(), message),
     };
     let prelude_lines = PRELUDE.lines().count();
     let lines = exception.traceback().iter().map(|frame| (frame.start.line as usize).saturating_sub(prelude_lines));

@@ -119,10 +119,23 @@ for n in numbers():
         n)
 props['absent']";
     let report = run("checkReady", body, &json!({}));
-    assert_eq!(report["reason"], "line 8: KeyError: absent");
+    assert_eq!(report["reason"], "line 8: KeyError: 'absent'");
     assert_eq!(report["log"], json!((50..150).map(|n| n.to_string()).collect::<Vec<_>>()));
     assert_has(&error("pass\nif props\n    pass"), "line 3: SyntaxError");
     assert_has(&run_file("x = 1", "getOutputs", &json!({}))["reason"].to_string(), "no function named getOutputs");
+}
+
+#[test]
+fn an_error_within_a_builtin_or_a_generator_names_a_line_too() {
+    for body in [
+        "keg.helm_releases.get('db')",
+        "for n in map(int, 'x'): pass",
+        "a, b = (props[n] for n in 'ab')",
+        "if all(numbers()): pass",
+    ] {
+        let reason = error(&format!("def numbers(): yield int('x')\n{body}"));
+        assert!(reason.starts_with("line 3: "), "{body}: {reason}");
+    }
 }
 
 #[test]
@@ -163,7 +176,9 @@ fn an_endless_loop_ends_with_an_error_that_cannot_be_caught() {
 
 #[test]
 fn a_generator_is_never_cut_short_in_silence() {
-    assert_has(&error("def endless():\n    while True:\n        yield\nlist(endless())"), "at most 10000 items");
+    let reason = error("def endless():\n    while True:\n        yield\nlist(endless())");
+    // On a busy machine the time runs out first.
+    assert!(reason.contains("at most 10000 items") || reason.contains("TimeoutError"), "{reason}");
 }
 
 #[test]

@@ -19,26 +19,30 @@ class _kegd_generator:
         return self
 
     def __next__(self) -> Any:
-        while (item := _kegd_next(self._pending, _kegd_END)) is _kegd_END:
-            self._pending = iter(self._expand(_kegd_next(self._items)))
-        return item
+        return _kegd_next(self)
 
 
-def _kegd_next(items: Any, *default: Any) -> Any:
-    """Calls `__next__` itself, since monty lets its built-in functions call back only 12 levels deep."""
+def _kegd_advance(items: Any) -> Any:
+    """The next item, or `_kegd_END`. Unlike monty's `next`, it can nest deeper than 12 levels."""
     if not isinstance(items, _kegd_generator):
-        return next(items, *default)
-    try:
-        return items.__next__()
-    except StopIteration:
-        if not default:
-            raise
-        return default[0]
+        return next(items, _kegd_END)
+    while (item := _kegd_advance(items._pending)) is _kegd_END:
+        if (source := _kegd_advance(items._items)) is _kegd_END:
+            break
+        items._pending = iter(items._expand(source))
+    return item
+
+
+def _kegd_next(items: Any, default: Any = _kegd_END) -> Any:
+    item = _kegd_advance(items)
+    if item is _kegd_END and default is _kegd_END:
+        raise StopIteration
+    return default if item is _kegd_END else item
 
 
 def _kegd_any(iterable: Any) -> bool:
     items = iter(iterable)
-    while (item := _kegd_next(items, _kegd_END)) is not _kegd_END:
+    while (item := _kegd_advance(items)) is not _kegd_END:
         if item:
             return True
     return False
@@ -84,7 +88,7 @@ def _kegd_yield(item: Any = None) -> None:
 
 def _kegd_yield_from(iterable: Any) -> None:
     items = iter(iterable)
-    while (item := _kegd_next(items, _kegd_END)) is not _kegd_END:
+    while (item := _kegd_advance(items)) is not _kegd_END:
         _kegd_yield(item)
 
 

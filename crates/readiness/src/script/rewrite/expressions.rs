@@ -1,13 +1,12 @@
 //! Expressions: operators, calls, attributes and generators.
 
-use ruff_python_ast::helpers::any_over_expr;
 use ruff_python_ast::visitor::{self, Visitor};
 use ruff_python_ast::{self as ast, CmpOp, ConversionFlag, Expr, ExprContext, Operator};
 use ruff_text_size::{Ranged, TextRange, TextSize};
 use value::json;
 
-use super::Rewriter;
 use super::names::is_among;
+use super::{Rewriter, has_walrus};
 
 /// The methods of what `_kegd_completed` gives.
 const COMPLETED: &str = "bit_count bit_length center decode difference difference_update encode format format_map \
@@ -130,8 +129,7 @@ impl<'a> Rewriter<'a> {
 
     /// monty makes a list of a generator expression at once, which `next` refuses and `any` cannot cut short.
     fn generator(&mut self, whole: &Expr, generator: &'a ast::ExprGenerator) {
-        // `:=` binds in the function around it, so it cannot move into a lambda.
-        if any_over_expr(whole, Expr::is_named_expr) {
+        if has_walrus(whole) {
             let list = self.list(generator);
             return self.replace(generator, &format!("_kegd_iterator({list})"));
         }

@@ -6,6 +6,7 @@ mod expressions;
 mod names;
 mod statements;
 
+use ruff_python_ast::helpers::any_over_expr;
 use ruff_python_ast::visitor::{self, Visitor};
 use ruff_python_ast::{ExceptHandler, Expr, InterpolatedStringElement, Stmt};
 use ruff_text_size::{Ranged, TextRange, TextSize};
@@ -17,7 +18,8 @@ use super::ScriptError;
 /// On a line of its own, before each function that yields.
 const DECORATOR: &str = "@_kegd_yielding";
 
-pub(super) fn for_monty(text: &str, entry: &str) -> Result<String, ScriptError> {
+/// monty leaves up to two callers out of some tracebacks. With `is_traced`, calls and loops get frames to spare.
+pub(super) fn for_monty(text: &str, entry: &str, is_traced: bool) -> Result<String, ScriptError> {
     let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
     let at = |offset: TextSize, error| {
         let line = text[..offset.to_usize().min(text.trim_end().len())].matches('\n').count() + 1;
@@ -26,8 +28,8 @@ pub(super) fn for_monty(text: &str, entry: &str) -> Result<String, ScriptError> 
     let parsed = ruff_python_parser::parse_module(&text)
         .map_err(|error| at(error.location.start(), ScriptError::new("SyntaxError", error.error.to_string())))?;
     let body = &parsed.syntax().body;
-    let mut rewriter =
-        Rewriter { text: &text, scopes: Scopes::of_module(body), edits: Vec::new(), refusal: None, yields: false };
+    let scopes = Scopes::of_module(body);
+    let mut rewriter = Rewriter { text: &text, is_traced, scopes, edits: Vec::new(), refusal: None, yields: false };
     rewriter.visit_body(body);
     if let Some((offset, message)) = rewriter.refusal {
         return Err(at(offset, ScriptError::new("SyntaxError", message)));
@@ -48,6 +50,7 @@ type Edits = Vec<(TextRange, String)>;
 
 struct Rewriter<'a> {
     text: &'a str,
+    is_traced: bool,
     scopes: Scopes<'a>,
     edits: Edits,
     refusal: Option<(TextSize, String)>,
@@ -64,7 +67,12 @@ impl<'a> Visitor<'a> for Rewriter<'a> {
 
     fn visit_expr(&mut self, expr: &'a Expr) {
         self.scopes.enter_expression(expr);
-        self.expression(expr);
+        if self.is_traced && expr.is_call_expr() && !has_walrus(expr) {
+            let call = self.within(expr.range(), |rewriter| rewriter.expression(expr));
+            self.replace(expr, &format!("(lambda: (lambda: ({call}))())()"));
+        } else {
+            self.expression(expr);
+        }
         self.scopes.leave();
     }
 
@@ -113,6 +121,11 @@ impl<'a> Rewriter<'a> {
     fn refuse(&mut self, node: &impl Ranged, message: impl Into<String>) {
         self.refusal.get_or_insert((node.start(), message.into()));
     }
+}
+
+/// `:=` binds in the function around it, so it cannot move into a lambda.
+fn has_walrus(expr: &Expr) -> bool {
+    any_over_expr(expr, Expr::is_named_expr)
 }
 
 fn splice(text: &str, range: TextRange, mut edits: Edits) -> String {

@@ -23,6 +23,12 @@ impl<'a> Rewriter<'a> {
                 self.scopes.leave();
             }
             Stmt::FunctionDef(function) => self.function(function),
+            Stmt::For(it) if self.is_traced => {
+                let items = self.source(&it.iter);
+                self.replace(&*it.iter, &format!("(lambda: [*({items})])()"));
+                self.visit_expr(&it.target);
+                it.body.iter().chain(&it.orelse).for_each(|statement| self.visit_stmt(statement));
+            }
             Stmt::Global(global) => global.names.iter().for_each(|name| self.name(name, name)),
             Stmt::Assert(ast::StmtAssert { test, msg: Some(message), .. }) => {
                 self.visit_expr(test);
