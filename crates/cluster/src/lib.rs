@@ -25,7 +25,7 @@ mod watch;
 pub use crate::address::{At, Gvk, Key, ObjectRef, Query, Resource, Route};
 pub use crate::cache::{Cache, Cause, Event, Notice, Owner, Scope, ScopeOptions, Subscription, Trigger, would_select};
 pub use crate::client::{
-    Client, Connection, Fence, Kubeconfig, MAX_RESPONSE_BYTES, RequestCount, install_tls_provider,
+    Client, Connection, Fence, Kubeconfig, MAX_RESPONSE_BYTES, RequestCount, install_tls_provider, is_loopback,
 };
 pub use crate::error::{ApiError, Error, Result};
 pub use crate::proxy::Relayed;

@@ -33,7 +33,7 @@ pub use port::Port;
 pub use rustix::process::Signal;
 pub use serde_json::{Value as Json, json};
 pub use support::{
-    OperatorProcess, Ran, Sandbox, assert_in_order, eventually, eventually_eq, eventually_some, output_of, shared,
-    shared_with_node, temp_project,
+    OperatorProcess, Ran, Sandbox, assert_in_order, behind_a_proxy, eventually, eventually_eq, eventually_some,
+    output_of, shared, shared_with_node, temp_project,
 };
 pub use user::User;

@@ -1,6 +1,7 @@
 //! Finds the cluster and the credentials for it.
 
 use std::env;
+use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -116,10 +117,26 @@ impl Connection {
             }
         };
         let options = KubeConfigOptions { context: self.context.clone(), ..KubeConfigOptions::default() };
-        runtime()
+        let names_proxy = |server: &http::Uri, cluster: &config::Cluster| {
+            cluster.proxy_url.is_some()
+                && cluster.server.as_deref().and_then(|own| own.parse().ok()).as_ref() == Some(server)
+        };
+        let clusters: Vec<_> = file.clusters.iter().filter_map(|named| named.cluster.clone()).collect();
+        let mut config = runtime()
             .block_on(kube::Config::from_custom_kubeconfig(file, &options))
-            .map_err(|error| Error::Config(format!("cannot use the kubeconfig: {error}")))
+            .map_err(|error| Error::Config(format!("cannot use the kubeconfig: {error}")))?;
+        // As for `kubectl`, HTTPS_PROXY is not meant for a server on this machine.
+        let server = &config.cluster_url;
+        if server.host().is_some_and(is_loopback) && !clusters.iter().any(|cluster| names_proxy(server, cluster)) {
+            config.proxy_url = None;
+        }
+        Ok(config)
     }
+}
+
+/// `host` is as in a URL, without the port.
+pub fn is_loopback(host: &str) -> bool {
+    host == "localhost" || host.trim_matches(['[', ']']).parse().is_ok_and(|address: IpAddr| address.is_loopback())
 }
 
 /// As for `kubectl`, files that do not exist are passed over, unless none does.

@@ -19,7 +19,7 @@ use parking_lot::Mutex;
 use value::Value;
 
 pub(crate) use self::access::REFUSAL_LASTS;
-pub use self::config::{Connection, Kubeconfig};
+pub use self::config::{Connection, Kubeconfig, is_loopback};
 pub use self::fence::Fence;
 use crate::address::Url;
 use crate::error::root_cause;

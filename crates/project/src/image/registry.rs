@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::io::{Read, Write};
-use std::net::IpAddr;
 use std::time::Duration;
 
 use docker_credential::{CredentialRetrievalError, DockerCredential};
@@ -35,15 +34,19 @@ pub(super) struct Registry {
 }
 
 impl Registry {
-    /// As in Docker, a registry on loopback need not speak TLS.
+    /// As in Docker, a registry on loopback need not speak TLS, and is reached without a proxy.
     pub(super) fn open(image: &Reference, operation: RegistryOperation, plain_http: bool) -> Result<Self> {
         cluster::install_tls_provider();
         let auth = credentials(image.registry())?;
         let greet = |protocol| {
             let user_agent = concat!("rolecall/", env!("CARGO_PKG_VERSION"));
             let read_timeout = Some(ANSWER_TIMEOUT);
-            let config =
+            let mut config =
                 ClientConfig { protocol, user_agent, read_timeout, use_monolithic_push: true, ..Default::default() };
+            if is_loopback(image.registry()) {
+                // Only naming a proxy, here one that serves no host, keeps the client from taking the environment's.
+                (config.https_proxy, config.no_proxy) = (Some("http://localhost".into()), Some("*,0.0.0.0/0".into()));
+            }
             let client = Client::try_from(config)?;
             block_on(async { tokio::time::timeout(GREETING_TIMEOUT, client.auth(image, &auth, operation)).await })
                 .map_err(|_| Error::GenericError(Some("it does not answer".into())))??;
@@ -135,8 +138,7 @@ fn block_on<T>(work: impl Future<Output = T>) -> T {
 }
 
 pub(super) fn is_loopback(registry: &str) -> bool {
-    let host = registry.split(':').next().unwrap_or_default();
-    host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
+    cluster::is_loopback(registry.split(':').next().unwrap_or_default())
 }
 
 /// What `docker login` has stored, else what `podman login` has.

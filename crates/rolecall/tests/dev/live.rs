@@ -2,11 +2,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 
-use testbed::{Keeper, Program, assert_in_order, eventually, eventually_eq, eventually_some, output_of};
+use testbed::{
+    Keeper, Program, assert_in_order, behind_a_proxy, eventually, eventually_eq, eventually_some, output_of,
+};
 
 use crate::{TASKS, rolecall, scaffold};
 
-/// `rolecall dev` on a new project, with a `TMPDIR` of its own.
+/// `rolecall dev` on a new project, with a `TMPDIR` of its own and a proxy that it must not use.
 struct Session {
     child: Child,
     kubeconfig: PathBuf,
@@ -23,7 +25,9 @@ impl Session {
         let (folder, project) = scaffold();
         let tmp = folder.dir().join("t");
         fs::create_dir(&tmp).unwrap();
-        let child = folder.spawn(rolecall().arg("dev").current_dir(project).env("TMPDIR", &tmp), "log").unwrap();
+        let mut dev = rolecall();
+        dev.arg("dev").current_dir(project).env("TMPDIR", &tmp);
+        let child = folder.spawn(behind_a_proxy(&mut dev), "log").unwrap();
         let mut session = Self { child, kubeconfig: PathBuf::new(), tmp, folder };
         session.wait_for("Ready: True");
         let log = session.folder.log("log");

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use testbed::{
-    Json, Keeper, Options, Plane, Port, Program, Ran, assert_in_order, eventually, json, output_of, temp_project,
+    Json, Keeper, Options, Plane, Port, Program, Ran, assert_in_order, behind_a_proxy, eventually, json, output_of,
+    temp_project,
 };
 
 use crate::registry::{CREDENTIALS, Registry};
@@ -41,7 +42,7 @@ impl Site {
     fn build(&self) -> Command {
         let mut command = Command::new(ROLECALL);
         command.current_dir(&self.project).env("DOCKER_CONFIG", self.registry.keeper.dir());
-        command.args(["build", "--tag", &self.name("shop")]);
+        behind_a_proxy(&mut command).args(["build", "--tag", &self.name("shop")]);
         command
     }
 

@@ -1,4 +1,7 @@
 use std::process::Command;
+use std::sync::LazyLock;
+
+use crate::Port;
 
 /// How a program ended, and what it printed.
 #[derive(Debug)]
@@ -28,6 +31,13 @@ impl Ran {
 #[track_caller]
 pub fn output_of(command: &mut Command) -> String {
     Ran::of(command).exited(0).stdout
+}
+
+/// Gives `command` a proxy for all hosts, as an office would. It refuses every connection.
+pub fn behind_a_proxy(command: &mut Command) -> &mut Command {
+    static PROXY: LazyLock<Port> = LazyLock::new(|| Port::reserve().unwrap());
+    let proxies = ["HTTPS_PROXY", "HTTP_PROXY"].map(|name| (name, format!("http://{}", *PROXY)));
+    command.envs(proxies).env_remove("NO_PROXY").env_remove("no_proxy")
 }
 
 /// Fails the test unless `text` has all of `parts`, in this order.

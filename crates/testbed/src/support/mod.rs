@@ -7,7 +7,7 @@ mod wait;
 
 use std::sync::LazyLock;
 
-pub use self::command::{Ran, assert_in_order, output_of};
+pub use self::command::{Ran, assert_in_order, behind_a_proxy, output_of};
 pub use self::process::OperatorProcess;
 pub use self::sandbox::Sandbox;
 pub use self::wait::{eventually, eventually_eq, eventually_some};
