@@ -102,7 +102,11 @@ fn commands(script: &str) -> Vec<String> {
             ('$', _) if letters.next_if_eq(&'(').is_some() => {
                 word.push(UNKNOWN);
                 outer.push((quote.take(), std::mem::take(&mut word), is_first));
-                is_first = letters.peek() != Some(&'(');
+                is_first = true;
+                // `$((` is arithmetic.
+                if letters.peek() == Some(&'(') {
+                    letters.find(|letter| *letter == ')');
+                }
             }
             (_, Some(_)) => word.push(letter),
             ('\'' | '"', _) => quote = Some(letter),
