@@ -11,11 +11,15 @@ from oracle import Oracle, Outcome
 TESTS = Path(__file__).resolve().parents[2] / "crates/template/tests/template"
 RECORDED = TESTS / "recorded.jsonl"
 # Python's text for its own machinery, which holds addresses and is not the same in two runs.
-MACHINERY = re.compile(r"at\W+0x[0-9a-f]{8}|Undefined\(hint|<bound method|NotImplemented|[{\[]\.\.\.[}\]]", re.IGNORECASE)
+MACHINERY = re.compile(
+    r"at\W+0x[0-9a-f]{8}|Undefined\(hint|<bound method|NotImplemented|[{\[]\.\.\.[}\]]", re.IGNORECASE
+)
 
 
 # A list or a mapping that holds itself is past our limit on nesting.
 HOLDS_ITSELF = "or holds itself"
+# YAML marks a date that occurs twice as one object. Our dates have no identity, so we write it out twice.
+ANCHORED_DATE = re.compile(r"&id\d+ \W*\d{4}-\d\d-\d\d")
 
 
 def ours(evaluator: Path, cases: list[Case]) -> list[Outcome]:
@@ -25,6 +29,11 @@ def ours(evaluator: Path, cases: list[Case]) -> list[Outcome]:
 
 def essence(outcome: Outcome) -> Outcome:
     return {key: value for key, value in outcome.items() if key != "message"}
+
+
+def is_comparable(expected: Outcome, got: Outcome) -> bool:
+    value = expected.get("value", "")
+    return not (MACHINERY.search(value) or ANCHORED_DATE.search(value) or HOLDS_ITSELF in got.get("message", ""))
 
 
 def agree(expected: Outcome, got: Outcome) -> bool:
@@ -40,7 +49,7 @@ def compare(seed: int, count: int, evaluator: Path) -> bool:
     for case, got in zip(cases, ours(evaluator, cases), strict=True):
         expected = oracle.outcome(case["mode"], case["template"])
         failing += "error" in expected
-        if MACHINERY.search(expected.get("value", "")) or HOLDS_ITSELF in got.get("message", ""):
+        if not is_comparable(expected, got):
             unstable += 1
         elif not agree(expected, got):
             different.append((case, expected, got))

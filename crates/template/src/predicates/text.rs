@@ -5,6 +5,7 @@ use value::{TextKind, Value};
 use super::Test;
 use crate::filters::patterns::compile;
 use crate::filters::urls::Url;
+use crate::plugin::Accepts::Anything;
 use crate::plugin::Origin::Ansible;
 use crate::plugin::{Arg, Call};
 use crate::{Error, Result, operations};
@@ -18,11 +19,16 @@ pub(super) const TESTS: &[Test] = &[
         matches(call, [pattern, ignore_case, multiline], way.str_or("search")?)
     }),
     Ansible
-        .plugin(&["uri"], "It is a URI, with one of some schemes if they are given.", |call| Ok(uri(call)?.is_some())),
-    Ansible.plugin(&["url"], "It is a URI with a host, or that of a file.", |call| {
-        Ok(uri(call)?.is_some_and(|url| !url.authority.is_empty() || url.scheme == "file"))
-    }),
-    Ansible.plugin(&["urn"], "It is a URN.", |call| Ok(split(call.alone()?).is_some_and(|url| url.scheme == "urn"))),
+        .plugin(&["uri"], "It is a URI, with one of some schemes if they are given.", |call| Ok(uri(call)?.is_some()))
+        .accepting(Anything),
+    Ansible
+        .plugin(&["url"], "It is a URI with a host, or that of a file.", |call| {
+            Ok(uri(call)?.is_some_and(|url| !url.authority.is_empty() || url.scheme == "file"))
+        })
+        .accepting(Anything),
+    Ansible
+        .plugin(&["urn"], "It is a URN.", |call| Ok(split(call.alone()?).is_some_and(|url| url.scheme == "urn")))
+        .accepting(Anything),
     Ansible.plugin(&["vault_encrypted"], "It is a `!vault` value.", |call| {
         Ok(call.alone()?.as_text().is_some_and(|text| text.kind() == TextKind::Vault))
     }),
@@ -47,8 +53,9 @@ fn matches(call: Call<'_>, [pattern, ignore_case, multiline]: [Arg<'_>; 3], way:
     }
 }
 
-/// Python reads any false value as an empty address.
+/// Python reads any false value as an empty address. What is undefined is no address, and no error.
 fn split(value: &Value) -> Option<Url> {
+    operations::usable(value).ok()?;
     Url::split(if value.is_truthy() { value.as_str()? } else { "" }).ok()
 }
 

@@ -280,7 +280,8 @@ impl<'a> Translator<'a> {
     fn reference(&mut self) -> Result<usize> {
         let name = self.until(')')?;
         let named = self.groups.iter().position(|group| group.as_deref() == Some(name)).map(|index| index + 1);
-        named.or_else(|| name.parse().ok()).ok_or_else(|| invalid(&format!("unknown group name '{name}'")))
+        let numbered = || name.parse().ok().filter(|index| (1..=self.groups.len()).contains(index));
+        named.or_else(numbered).ok_or_else(|| invalid(&format!("unknown group '{name}'")))
     }
 
     /// `(?i)` for the whole pattern, or `(?i-s:` for a group.

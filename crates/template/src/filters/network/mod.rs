@@ -81,7 +81,9 @@ fn wrap(call: Call<'_>) -> Result<Value> {
     let wrapped = |value: &Value| Given::read(value, None).map_or_else(|| value.clone(), |given| given.wrapped());
     match call.alone()? {
         Value::List(items) => Ok(items.iter().map(wrapped).collect()),
-        Value::Text(_) | Value::Bool(_) => Ok(wrapped(call.input)),
+        Value::Text(_) | Value::Bool(_) => Ok(wrapped(
+            &Some(ask(call.input, "", None)?).filter(Value::is_truthy).unwrap_or_else(|| call.input.clone()),
+        )),
         other => Err(expected("text or a list", other)),
     }
 }
@@ -134,6 +136,9 @@ fn subnet(call: Call<'_>) -> Result<Value> {
         }
         return Ok(Network { prefix: prefix + index.rem_euclid(around) as u32, ..own }.subnet().to_string().into());
     }
+    if let Some(index) = index.filter(|_| prefix < own.prefix) {
+        return Ok(or_false((index == 0).then(|| sized.to_string())));
+    }
     let added = prefix
         .checked_sub(own.prefix)
         .ok_or_else(|| Error::new(format!("Requested subnet size of {prefix} is invalid")))?;
@@ -169,7 +174,9 @@ fn merge(call: Call<'_>) -> Result<Value> {
             Ok(merged.iter().map(|network| Value::from(network.to_string())).collect())
         }
         "span" if networks.len() < 2 => Ok(networks.first().map(Network::to_string).into()),
-        "span" if networks[0].bits != networks[networks.len() - 1].bits => Err(Error::new("IPv4 and IPv6 cannot be mixed")),
+        "span" if networks[0].bits != networks[networks.len() - 1].bits => {
+            Err(Error::new("IPv4 and IPv6 cannot be mixed"))
+        }
         "span" => {
             // As netaddr does it: the last network is widened until it reaches the start of the first.
             let last = networks[networks.len() - 1];
