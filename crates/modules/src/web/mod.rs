@@ -88,6 +88,9 @@ fn connection(cx: &TaskCx<'_>, args: &Args) -> Result<Connection, Failure> {
         let value = cx.env_var(name).or(cx.env_var(&name.to_uppercase()));
         value.filter(|value| !value.is_empty() && args.opt_bool("use_proxy") != Some(false)).map(str::to_owned)
     };
+    // reqwest takes `*` for every name, but for no address.
+    let is_direct = proxy("no_proxy").is_some_and(|hosts| hosts == "*");
+    let proxy = |name: &str| proxy(name).filter(|_| !is_direct);
     Ok(Connection {
         insecure: !args.bool("validate_certs"),
         authorities: path("ca_path").or(own_authorities).map(read).transpose()?,

@@ -57,7 +57,7 @@ fn uri(cx: &mut TaskCx<'_>, args: &Args) -> Result<Outcome, Failure> {
     let dest = args.opt_str("dest").map(|dest| Place::new(cx, dest));
     let request = prepare(cx, args, dest.as_ref())?;
     let (started, mut body) = (Instant::now(), Capped::default());
-    let response = super::send(cx, request, &mut body);
+    let response = super::send(cx, request, &mut body).inspect_err(|_| body.0 = Vec::new());
 
     let mut result = match &response {
         Ok(response) => fields(response, args.str("url")),

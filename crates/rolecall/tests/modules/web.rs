@@ -55,15 +55,17 @@ fn a_header_cannot_hold_a_second_one() {
 
 #[test]
 fn the_task_s_environment_names_the_proxy() {
-    let target = echo();
+    let (target, proxy) = (echo(), echo());
     let tasks = format!(
         "
 - uri: {{url: '{target}/path', return_content: true}}
-  environment: {{http_proxy: '{}', no_proxy: '', NO_PROXY: ''}}
+  environment: {{http_proxy: '{proxy}', no_proxy: '', NO_PROXY: ''}}
   register: r
-- assert: {{that: \"r.content.startswith('GET {target}/path ')\"}}
-",
-        echo()
+- uri: {{url: '{target}/path', return_content: true}}
+  environment: {{http_proxy: '{proxy}', no_proxy: '*'}}
+  register: direct
+- assert: {{that: [\"r.content.startswith('GET {target}/path ')\", \"direct.content.startswith('GET /path ')\"]}}
+"
     );
     passes(&playbook(&tasks, &[]));
 }
