@@ -11,7 +11,7 @@ import sys
 import tempfile
 from html import escape
 
-COLUMNS = 112
+COLUMNS = 120
 CELL_WIDTH, LINE_HEIGHT, MARGIN = 8.4, 20, 16
 COLOURS = {"31": "#ff7b72", "32": "#56d364", "33": "#e3b341"}
 PLAIN, DIM, BACKGROUND = "#e6edf3", "#8b949e", "#0d1117"

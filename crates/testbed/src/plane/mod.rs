@@ -92,11 +92,6 @@ impl Plane {
         self.stop(|program| program == Program::ApiServer);
     }
 
-    pub fn restart_api_server(&self) -> Result<()> {
-        self.stop_api_server();
-        self.start_api_server()
-    }
-
     /// Starts kube-controller-manager. Install CRDs first: its garbage collector looks for new kinds only every 30 s.
     pub fn start_controllers(&self) -> Result<()> {
         self.spawn(Program::ControllerManager, flags::controller_manager())?;
@@ -173,11 +168,6 @@ impl Plane {
 
     pub fn ca_file(&self) -> PathBuf {
         self.dir().join("ca.crt")
-    }
-
-    /// The PEM files of the API server's certificate and key, which suit any server on loopback.
-    pub fn serving_files(&self) -> (PathBuf, PathBuf) {
-        (self.dir().join("serving.crt"), self.dir().join("serving.key"))
     }
 
     /// A private directory that goes with the plane.
