@@ -22,7 +22,7 @@ pub struct Config {
     /// Plugin directories that the settings name, and the collections path.
     pub plugins: PluginDirs,
     pub inventory: Vec<PathBuf>,
-    /// With no inventory, localhost is in no group, not even `all`. So it is for `ansible-playbook`, but not in an operator.
+    /// With no inventory, localhost is in no group, not even `all`. So it is for `play`, but not in an operator.
     pub implicit_localhost: bool,
     /// From `vault_password_file`; see [`Config::add_vault_password_file`].
     pub vault_passwords: Vec<String>,

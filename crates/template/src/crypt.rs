@@ -35,8 +35,8 @@ pub fn password_hash(secret: &[u8], scheme: &str, options: &HashOptions<'_>) -> 
             (|secret, salt, options| sha_crypt::<Sha256>(secret, salt, options.rounds.unwrap_or(535_000)), 16)
         }
         "md5" | "md5_crypt" if options.rounds.is_some() => return Err(Error::new("md5 takes no `rounds`")),
-"md5" | "md5_crypt" => (|secret, salt, _| Ok(md5_crypt(secret, salt, "$1$")), 8),
-"apr_md5_crypt" => (|secret, salt, _| Ok(md5_crypt(secret, salt, "$apr1$")), 8),
+        "md5" | "md5_crypt" => (|secret, salt, _| Ok(md5_crypt(secret, salt, "$1$")), 8),
+        "apr_md5_crypt" => (|secret, salt, _| Ok(md5_crypt(secret, salt, "$apr1$")), 8),
         "blowfish" | "bcrypt" => (blowfish, 22),
         _ => {
             let error = Error::new(format!("the hash type '{scheme}' is not supported"));
@@ -108,7 +108,12 @@ fn md5_crypt(secret: &[u8], salt_text: &str, mark: &str) -> String {
     let salt = salt_text.as_bytes();
     let alternate = repeated(&digest::<md5::Md5>(&[secret, salt, secret]), secret.len());
     let bits = by_bits(secret.len(), &[0], secret.get(..1).unwrap_or_default());
-    let hash = stretch::<md5::Md5>(digest::<md5::Md5>(&[secret, mark.as_bytes(), salt, &alternate, &bits]), secret, salt, 1000);
+    let hash = stretch::<md5::Md5>(
+        digest::<md5::Md5>(&[secret, mark.as_bytes(), salt, &alternate, &bits]),
+        secret,
+        salt,
+        1000,
+    );
     let groups = (0..4).map(|index| vec![index, index + 6, index + 12]).chain([vec![4, 10, 5], vec![11]]);
     format!("{mark}{salt_text}${}", encode(&hash, groups))
 }

@@ -1,4 +1,6 @@
 //! What ends a runaway template. The counts belong to the thread, so they also span lookups that render in turn.
+//!
+//! The limit on the size of a result is [`value::python::MAX_RESULT_BYTES`].
 
 use std::cell::Cell;
 
@@ -16,8 +18,7 @@ pub const EXPRESSION_HEIGHT: usize = 200;
 pub const STEPS: u64 = 10_000_000;
 /// The most stack that macros, includes and variables defined by other variables may take.
 pub const STACK_BYTES: usize = 768 << 10;
-/// The largest rendered text or value.
-pub const RESULT_BYTES: u64 = value::python::MAX_RESULT_BYTES;
+
 /// The most items that `range`, `product` and their kind may give.
 pub const ITEMS: usize = 1_000_000;
 /// How deep lists and mappings may nest in a value that a template builds.

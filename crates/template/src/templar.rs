@@ -119,14 +119,6 @@ impl<'a> Templar<'a> {
         self.call(|| self.evaluate_lenient(value))
     }
 
-    /// As [`Templar::template`], but a text that renders to something like `[1, 2]` stays text.
-    pub fn template_as_text(&self, value: &Value) -> Result<Value> {
-        match value {
-            Value::Text(text) if value.has_templates() => self.call(|| self.text(text, false)),
-            other => self.template(other),
-        }
-    }
-
     /// A variable with its templates evaluated; `None` if there is none of that name.
     pub fn variable(&self, name: &str) -> Result<Option<Value>> {
         self.raw_variable(name).map(|raw| self.template(&raw)).transpose()
@@ -163,7 +155,7 @@ impl<'a> Templar<'a> {
             return Err(Error::new("the expression is marked as unsafe, and cannot be evaluated"));
         }
         let reading = self.settings.reading(Form::Expression, true);
-        self.call(|| Template::with(text, reading, |template| self.run(template, true)))
+        self.call(|| Template::with(text, reading, |template| self.run(template)))
     }
 
     /// Renders a template file. The result is text unless `options` ask for conversion.
@@ -175,7 +167,7 @@ impl<'a> Templar<'a> {
             ..Templar::new(self.host, self.settings)
         };
         inner.call(|| match options.convert_data {
-            true => inner.run(&template, true),
+            true => inner.run(&template),
             false => render::render(&inner, &template, inner.conversion(false)),
         })
     }
@@ -198,30 +190,30 @@ impl<'a> Templar<'a> {
     }
 
     pub(crate) fn evaluate(&self, value: &Value) -> Result<Value> {
-        let evaluated = map_templates(value, &|text| self.text(text, true))?;
+        let evaluated = map_templates(value, &|text| self.text(text))?;
         limits::check_value(&evaluated).map(|()| evaluated)
     }
 
     pub(crate) fn evaluate_lenient(&self, value: &Value) -> Result<Value> {
-        map_templates(value, &|text| match self.text(text, true) {
+        map_templates(value, &|text| match self.text(text) {
             Err(error) if error.is_undefined() => Ok(text.into()),
             other => other,
         })
     }
 
-    pub(crate) fn text(&self, text: &Text, convert_data: bool) -> Result<Value> {
+    pub(crate) fn text(&self, text: &Text) -> Result<Value> {
         if text.kind() == TextKind::Vault {
             let plain = self.host.decrypt(text)?;
             return Ok(if Text::looks_like_template(&plain) { plain.mark_unsafe() } else { plain }.into());
         }
-        Template::with(text, self.settings.reading(Form::Whole, true), |template| self.run(template, convert_data))
+        Template::with(text, self.settings.reading(Form::Whole, true), |template| self.run(template))
     }
 
-    fn run(&self, template: &Arc<Template>, convert_data: bool) -> Result<Value> {
+    fn run(&self, template: &Arc<Template>) -> Result<Value> {
         if !template.has_tags {
             return Ok(template.text.clone().into());
         }
-        let conversion = self.conversion(convert_data);
+        let conversion = self.conversion(true);
         let name = template.lone_variable.as_ref().or_else(|| template.lone_path.as_ref()?.first());
         match name.and_then(|name| self.raw_variable(name)) {
             // This alone is why `"{{ size }}"` stays a number while `"{{ size + 1 }}"` becomes text.

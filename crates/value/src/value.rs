@@ -138,10 +138,6 @@ impl Value {
         if let Self::Map(map) = self { Some(map) } else { None }
     }
 
-    pub fn as_map_mut(&mut self) -> Option<&mut Map> {
-        if let Self::Map(map) = self { Some(map) } else { None }
-    }
-
     pub fn downcast<T: Object>(&self) -> Option<&T> {
         let Self::Object(object) = self else { return None };
         (&**object as &dyn Any).downcast_ref()

@@ -55,7 +55,10 @@ fn survives(target: Target, options: &Options) -> bool {
                 corpus.push(input);
             }
             Err(fault) => {
-                println!("{target:?}: {} on {input:?}", if fault == RecvTimeoutError::Timeout { "hang" } else { "panic" });
+                println!(
+                    "{target:?}: {} on {input:?}",
+                    if fault == RecvTimeoutError::Timeout { "hang" } else { "panic" }
+                );
                 return false;
             }
         }

@@ -41,5 +41,6 @@ fn part(random: &mut Rng, text: &[char]) -> std::ops::Range<usize> {
         return start..text.len().min(start + random.usize(..12));
     }
     let is_word = |letter: &&char| letter.is_alphanumeric() || **letter == '_';
-    start - text[..start].iter().rev().take_while(is_word).count()..start + text[start..].iter().take_while(is_word).count()
+    start - text[..start].iter().rev().take_while(is_word).count()
+        ..start + text[start..].iter().take_while(is_word).count()
 }

@@ -12,9 +12,13 @@ use crate::plugin::{Arg, Call};
 use crate::{Error, Result};
 
 pub(super) const FILTERS: &[Filter] = &[
-    Jinja.plugin(&["sort"], "The items in order, by themselves or by attributes; letter case does not count.", sort).accepting(UndefinedItems),
+    Jinja
+        .plugin(&["sort"], "The items in order, by themselves or by attributes; letter case does not count.", sort)
+        .accepting(UndefinedItems),
     Jinja.plugin(&["dictsort"], "A mapping's pairs, in order of key or value.", dictsort).accepting(UndefinedItems),
-    Jinja.plugin(&["groupby"], "Pairs of an attribute's value and the items that have it.", groupby).accepting(UndefinedItems),
+    Jinja
+        .plugin(&["groupby"], "Pairs of an attribute's value and the items that have it.", groupby)
+        .accepting(UndefinedItems),
     Jinja.plugin(&["min"], "The smallest item.", |call| extreme(call, false)).accepting(UndefinedItems),
     Jinja.plugin(&["max"], "The largest item.", |call| extreme(call, true)).accepting(UndefinedItems),
     JinjaAndAnsible.plugin(&["unique"], "The items without repeats; letter case does not count.", unique),

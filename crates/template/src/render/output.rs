@@ -115,10 +115,12 @@ fn convert_text(text: Text, conversion: Conversion, tainted: bool) -> Value {
         Conversion::Literal if text.starts_with(['{', '[']) || text == "True" || text == "False" => {
             python::literal_eval_with_json_names(&text)
         }
-        Conversion::Native if !is_indented(&text) => python::literal_eval(&text).map(|literal| match (literal, text.chars().next()) {
-            (Value::Text(inner), Some(quote)) => format!("{quote}{inner}{quote}").into(),
-            (other, _) => other,
-        }),
+        Conversion::Native if !is_indented(&text) => {
+            python::literal_eval(&text).map(|literal| match (literal, text.chars().next()) {
+                (Value::Text(inner), Some(quote)) => format!("{quote}{inner}{quote}").into(),
+                (other, _) => other,
+            })
+        }
         _ => None,
     };
     let value = value.unwrap_or_else(|| text.into());

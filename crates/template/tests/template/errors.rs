@@ -70,8 +70,10 @@ fn no_filter_or_test_quotes_the_value_that_it_refuses() {
         })
     });
     // The first two name the path or the key that they were given, and the others are slow.
-    let plugins = plugins.filter(|plugin| !["_file", "extract", "password_hash", " vault"].iter().any(|name| plugin.ends_with(name)));
-    let uses: Vec<_> = plugins.flat_map(|plugin| ["", "(1)", "('k')"].map(|arguments| format!("{plugin}{arguments}"))).collect();
+    let plugins = plugins
+        .filter(|plugin| !["_file", "extract", "password_hash", " vault"].iter().any(|name| plugin.ends_with(name)));
+    let uses: Vec<_> =
+        plugins.flat_map(|plugin| ["", "(1)", "('k')"].map(|arguments| format!("{plugin}{arguments}"))).collect();
     let mut leaks = Vec::new();
     for secret in secrets {
         let variables: Map = variables(&format!("secret: {secret}"));

@@ -30,8 +30,12 @@ impl Host for Project {
             // As many of Ansible's lookups do, it evaluates its terms once more.
             "evaluate" => terms.iter().map(|term| templar.template(term)).collect(),
             "template" => {
-                let file = self.template_file(Path::new(&terms[0].to_string()))?.ok_or_else(|| Error::new("no such file"))?;
-                Ok(vec![templar.render_file(&file, &FileOptions { search_path: &[PathBuf::new()], ..Default::default() })?])
+                let file =
+                    self.template_file(Path::new(&terms[0].to_string()))?.ok_or_else(|| Error::new("no such file"))?;
+                Ok(vec![
+                    templar
+                        .render_file(&file, &FileOptions { search_path: &[PathBuf::new()], ..Default::default() })?,
+                ])
             }
             _ => Err(Error::no_such_lookup(name)),
         }
@@ -101,7 +105,10 @@ fn the_terms_of_a_lookup_are_templates_too() {
 
 #[test]
 fn a_lookup_joins_texts_and_a_query_does_not() {
-    check("{{ [lookup('list', 'a', 'b'), query('list', 'a'), lookup('template', 'x', errors='ignore')] }}", "['a,b', ['a'], None]");
+    check(
+        "{{ [lookup('list', 'a', 'b'), query('list', 'a'), lookup('template', 'x', errors='ignore')] }}",
+        "['a,b', ['a'], None]",
+    );
 }
 
 #[test]

@@ -14,7 +14,10 @@ fn check_variables(text: &str, expected: &[&str]) {
 
 #[test]
 fn variables_come_with_their_literal_keys() {
-    check_variables("{{ a.b['c'][n].d }} {{ e.f.split(g) }} {{ h.i | default(j) }}", &["a.b.c", "n", "e.f", "g", "h.i?", "j"]);
+    check_variables(
+        "{{ a.b['c'][n].d }} {{ e.f.split(g) }} {{ h.i | default(j) }}",
+        &["a.b.c", "n", "e.f", "g", "h.i?", "j"],
+    );
 }
 
 #[test]
@@ -27,7 +30,10 @@ fn what_the_template_defines_itself_is_left_out() {
 fn filters_and_tests_are_found_by_name_too() {
     let found = outline("{{ a | mine | selectattr('k', 'match', 'x') is defined }}").plugins;
     let shown: Vec<_> = found.iter().map(|used| (used.name.as_str(), used.builtin, used.indirect)).collect();
-    assert_eq!(shown, [("mine", false, false), ("selectattr", true, false), ("match", true, true), ("defined", true, false)]);
+    assert_eq!(
+        shown,
+        [("mine", false, false), ("selectattr", true, false), ("match", true, true), ("defined", true, false)]
+    );
     assert_eq!(found[0].span.as_ref().unwrap().text(), "mine");
 }
 
@@ -37,7 +43,8 @@ fn lookups_and_includes_keep_what_is_literal() {
     let lookup = &found.lookups[0];
     assert_eq!((lookup.name.as_deref(), &lookup.terms[..]), (Some("k8s"), &[None][..]));
     assert_eq!(lookup.options, [("kind".into(), Some("Pod".into()))]);
-    let includes: Vec<_> = found.includes.iter().map(|include| (include.name.as_deref(), include.ignore_missing)).collect();
+    let includes: Vec<_> =
+        found.includes.iter().map(|include| (include.name.as_deref(), include.ignore_missing)).collect();
     assert_eq!(includes, [(Some("a.j2"), true), (None, false)]);
 }
 

@@ -7,7 +7,8 @@ use crate::render;
 
 fn mappings() -> impl Strategy<Value = Map> {
     let leaf = prop_oneof![(0..3).prop_map(Value::from), prop::collection::vec(0..3, 0..3).prop_map(Value::from)];
-    let nested = leaf.prop_recursive(3, 20, 4, |inner| prop::collection::vec(("[a-c]", inner), 0..4).prop_map(Value::from_iter));
+    let nested =
+        leaf.prop_recursive(3, 20, 4, |inner| prop::collection::vec(("[a-c]", inner), 0..4).prop_map(Value::from_iter));
     prop::collection::vec(("[a-c]", nested), 0..4).prop_map(Map::from_iter)
 }
 
@@ -17,7 +18,8 @@ fn shows_through(upper: &Value, merged: &Value) -> bool {
 }
 
 fn holds(condition: &str, text: &str) -> bool {
-    render(&Map::new().with("text", Value::unsafe_text(text)), &format!("{{{{ {condition} }}}}")).unwrap().as_bool() == Some(true)
+    render(&Map::new().with("text", Value::unsafe_text(text)), &format!("{{{{ {condition} }}}}")).unwrap().as_bool()
+        == Some(true)
 }
 
 fn recorded_template() -> impl Strategy<Value = Vec<char>> {

@@ -38,7 +38,7 @@ fn substitute<T>(errors: &str, replacement: T, action: &str) -> Option<Result<T,
 pub fn encode(text: &str, codec: &str, errors: &str) -> Result<Vec<u8>, Error> {
     match Codec::named(codec)? {
         Codec::Utf8 if errors == "surrogateescape" => Ok(to_bytes(text)),
-Codec::Utf8 => Ok(text.into()),
+        Codec::Utf8 => Ok(text.into()),
         Codec::UpTo(highest) => {
             let byte = |letter: char| {
                 if letter <= highest { Some(Ok(letter as u8)) } else { substitute(errors, b'?', "encode") }
@@ -57,7 +57,7 @@ pub fn decode(bytes: &[u8], codec: &str, errors: &str) -> Result<String, Error> 
         |letter: Option<char>| letter.map(Ok).or_else(|| substitute(errors, char::REPLACEMENT_CHARACTER, "decode"));
     match Codec::named(codec)? {
         Codec::Utf8 if errors == "surrogateescape" => Ok(to_text(bytes)),
-Codec::Utf8 => bytes.utf8_chunks().try_fold(String::new(), |mut text, chunk| {
+        Codec::Utf8 => bytes.utf8_chunks().try_fold(String::new(), |mut text, chunk| {
             text.push_str(chunk.valid());
             text.extend(chunk.invalid().first().and_then(|_| checked(None)).transpose()?);
             Ok(text)

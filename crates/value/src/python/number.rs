@@ -51,10 +51,8 @@ pub fn parse_float(text: &str) -> Option<f64> {
 
 /// `int(value)`.
 pub fn to_int(value: &Value) -> Result<Value, Error> {
-    let parse = |text: &str| {
-        parse_int(text, 10)
-            .ok_or_else(|| Error::value_error("invalid literal for int() with base 10"))
-    };
+    let parse =
+        |text: &str| parse_int(text, 10).ok_or_else(|| Error::value_error("invalid literal for int() with base 10"));
     match value {
         Value::Int(_) | Value::BigInt(_) => Ok(value.clone()),
         Value::Bool(flag) => Ok(Value::Int(i64::from(*flag))),
@@ -73,9 +71,7 @@ pub fn to_int(value: &Value) -> Result<Value, Error> {
 
 /// `float(value)`.
 pub fn to_float(value: &Value) -> Result<f64, Error> {
-    let parse = |text: &str| {
-        parse_float(text).ok_or_else(|| Error::value_error("could not convert string to float"))
-    };
+    let parse = |text: &str| parse_float(text).ok_or_else(|| Error::value_error("could not convert string to float"));
     match (value, value.as_f64()) {
         (Value::BigInt(_), Some(number)) if number.is_infinite() => {
             Err(Error::new(ErrorKind::Overflow, "int too large to convert to float"))

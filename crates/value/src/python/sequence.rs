@@ -19,7 +19,7 @@ pub fn iterate(value: &Value) -> Result<List, Error> {
         Value::List(items) | Value::Tuple(items) => Ok(items.clone()),
         Value::Map(map) => Ok(map.keys().collect()),
         Value::Text(text) if text.kind() == TextKind::Markup => Ok(text.chars().collect()),
- Value::Text(text) => Ok(text.chars().map(|letter| piece(text, letter.encode_utf8(&mut [0; 4]))).collect()),
+        Value::Text(text) => Ok(text.chars().map(|letter| piece(text, letter.encode_utf8(&mut [0; 4]))).collect()),
         Value::Bytes(bytes) => Ok(bytes.iter().map(|byte| i64::from(*byte)).collect()),
         _ => Err(Error::type_error(format!("'{}' object is not iterable", value.type_name()))),
     }
