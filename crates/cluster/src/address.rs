@@ -106,7 +106,7 @@ pub struct At<'a> {
 
 impl<'a> At<'a> {
     #[must_use]
-    pub fn sub(self, subresource: &'a str) -> Self {
+    pub fn part(self, subresource: &'a str) -> Self {
         Self { subresource, ..self }
     }
 

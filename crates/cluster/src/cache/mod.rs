@@ -57,9 +57,11 @@ struct Shared {
     namespaces: Vec<String>,
     log: Box<dyn Fn(Notice) + Send + Sync>,
     scopes: RwLock<Vec<Arc<ScopeState>>>,
-    /// By the kind's id and the namespace's index.
-    tables: RwLock<HashMap<(u64, Option<usize>), Arc<Table>>>,
+    tables: RwLock<HashMap<TableId, Arc<Table>>>,
 }
+
+/// The kind's id and the namespace's index.
+type TableId = (u64, Option<usize>);
 
 impl Cache {
     /// Watches stay inside these namespaces; none means all.

@@ -328,7 +328,7 @@ impl OwnerState {
         subresource: &str,
         mut change: impl FnMut(Json<'_>) -> Result<Option<String>>,
     ) -> Result<u64> {
-        let at = self.identity.object.at().sub(subresource);
+        let at = self.identity.object.at().part(subresource);
         let url = at.url()?.param("fieldManager", FIELD_MANAGER);
         let mut conflicts = 0;
         loop {

@@ -32,7 +32,10 @@ use crate::task::Cancel;
 use crate::{Client, Error, MAX_RESPONSE_BYTES, Resource, Result, Route};
 
 /// By the digest of their token.
-static GRANTS: LazyLock<Mutex<HashMap<u64, (String, Arc<Grant>, Cancel)>>> = LazyLock::new(Mutex::default);
+static GRANTS: LazyLock<Mutex<HashMap<u64, Issued>>> = LazyLock::new(Mutex::default);
+
+/// A token, what it allows, and the end of its run.
+type Issued = (String, Arc<Grant>, Cancel);
 
 /// What one run's children may do.
 pub(crate) struct Grant {

@@ -130,7 +130,7 @@ impl Session {
     }
 
     fn stored(&self, at: At<'_>) -> Result<Option<Value>> {
-        match self.send(&Request::get(at.sub("").url()?)) {
+        match self.send(&Request::get(at.part("").url()?)) {
             Ok(object) => Json(&object).parse().map(Some),
             Err(error) if error.is_not_found() => Ok(None),
             Err(error) => Err(error),

@@ -52,14 +52,14 @@ impl Session {
         if self.plan.is_some() {
             return Err(Error::Invalid("a plan runs no commands".into()));
         }
-        self.streamed(pod.sub("exec"), self.converse(pod.sub("exec"), exec))
+        self.streamed(pod.part("exec"), self.converse(pod.part("exec"), exec))
     }
 
     /// `options` are the API's parameters, such as `container` and `tailLines`.
     pub fn log(&self, pod: At<'_>, options: &[(&str, &str)]) -> Result<Vec<u8>> {
-        let url = options.iter().fold(pod.sub("log").url()?, |url, (name, value)| url.param(name, value));
+        let url = options.iter().fold(pod.part("log").url()?, |url, (name, value)| url.param(name, value));
         let request = Request::get(url).accept("*/*");
-        self.streamed(pod.sub("log"), async {
+        self.streamed(pod.part("log"), async {
             self.client.collect(self.client.open(|| request.build()).await?.into_body()).await
         })
     }

@@ -67,7 +67,7 @@ fn the_same_status_is_patched_once() {
     let run = || {
         let (session, at) = (owner.session(), owner.resource().at(rig.namespace(), "one"));
         session.get(at).unwrap();
-        session.patch(at.sub("status"), Patch::Merge, &value!({"status": {"phase": "Fine"}})).unwrap()
+        session.patch(at.part("status"), Patch::Merge, &value!({"status": {"phase": "Fine"}})).unwrap()
     };
     assert_eq!(rig.cost(run), ["patch widgets/status 200"]);
     assert_eq!(rig.cost(run), NO_CALL);

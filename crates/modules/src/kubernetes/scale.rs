@@ -109,7 +109,7 @@ fn resize(api: &Api<'_>, args: &Args, at: At<'_>, before: &Value) -> Result<Map,
     if !at.resource.has_subresource("scale") {
         return Err(Failure::new(format!("Cannot perform scale on resource of kind {}", at.resource.kind)));
     }
-    api.patch(at.sub("scale"), Patch::Merge, &value!({"spec": {"replicas": replicas}})).map_err(refused)?;
+    api.patch(at.part("scale"), Patch::Merge, &value!({"spec": {"replicas": replicas}})).map_err(refused)?;
 
     let (mut result, mut in_time) = (idle(api, args, before), true);
     let mut after = api.get(at.live()).map_err(|error| failure::of_read(&error))?;

@@ -83,7 +83,7 @@ fn merge(api: &Api<'_>, at: At<'_>, object: Value, wanted: &Value, whole_lists: 
         return Ok(unchanged(object));
     }
     let patch = value!({"metadata": {"resourceVersion": &object["metadata"]["resourceVersion"]}, "status": status});
-    Ok(Outcome::changed().with("result", api.patch(at.sub("status"), Patch::Merge, &patch)?))
+    Ok(Outcome::changed().with("result", api.patch(at.part("status"), Patch::Merge, &patch)?))
 }
 
 fn replace(api: &Api<'_>, at: At<'_>, mut object: Value, wanted: &Value) -> cluster::Result<Outcome> {
@@ -92,7 +92,7 @@ fn replace(api: &Api<'_>, at: At<'_>, mut object: Value, wanted: &Value) -> clus
     }
     object.make_map().insert("status", wanted);
     // The collection does return a list here.
-    Ok(Outcome::changed().with("result", vec![api.replace(at.sub("status"), &object)?]))
+    Ok(Outcome::changed().with("result", vec![api.replace(at.part("status"), &object)?]))
 }
 
 fn unchanged(mut object: Value) -> Outcome {

@@ -17,7 +17,7 @@ pub(crate) fn umask() -> u32 {
 }
 
 /// The mode that `written` asks for on a file that has `current`. The error is the clause that makes no sense.
-pub(crate) fn parse<'a>(written: &'a str, current: u32, is_dir: bool) -> Result<u32, &'a str> {
+pub(crate) fn parse(written: &str, current: u32, is_dir: bool) -> Result<u32, &str> {
     let octal = written.trim();
     if let Ok(mode) = u32::from_str_radix(octal.strip_prefix("0o").unwrap_or(octal), 8) {
         return Ok(mode);

@@ -13,7 +13,7 @@ const SETTINGS: [&str; 3] = ["hash_behaviour", "jinja2_extensions", "jinja2_nati
 /// The environment with those settings added, so that the project is checked as it ran. Each gets a warning, since
 /// rolecall's image is not made by that Dockerfile.
 pub(super) fn with_those_of_dockerfile(dir: &Path, env: Environment, report: &mut Report) -> Environment {
-    let dockerfile = ["Dockerfile", "build/Dockerfile"].iter().find_map(|name| Source::read(&dir.join(name)).ok());
+    let dockerfile = ["Dockerfile", "build/Dockerfile"].iter().find_map(|name| Source::read(dir.join(name)).ok());
     let Some(dockerfile) = dockerfile else { return env };
     let effect = |env: &Environment| {
         let source = ProjectSource { dir: dir.to_owned(), env: env.clone(), ..ProjectSource::default() };

@@ -8,7 +8,7 @@ pub(crate) struct Args {}
 
 pub(super) fn run(_args: &Args) -> ExitCode {
     let (os, architecture) = (std::env::consts::OS, std::env::consts::ARCH);
-    super::print(&format!(
+    super::print(format!(
         "rolecall version: {:?}, commit: {:?}, os: {os:?}, arch: {architecture:?}\n",
         operator::VERSION,
         operator::COMMIT

@@ -24,6 +24,7 @@ impl Registry {
             "auth": {"htpasswd": {"realm": "test", "path": keeper.write("htpasswd", HTPASSWD).unwrap()}},
         });
         let settings = keeper.write("registry.yml", settings.to_string()).unwrap();
+        #[expect(clippy::zombie_processes, reason = "the keeper ends it")]
         keeper.spawn(Command::new("docker-registry").arg("serve").arg(settings), "registry.log").unwrap();
         let signed_in = json!({"auths": {address.to_string(): {"auth": "YnVpbGRlcjpvcGVuIHNlc2FtZQ=="}}});
         keeper.write("config.json", signed_in.to_string()).unwrap();

@@ -160,15 +160,17 @@ impl Parser<'_> {
             }
             _ => self.postfix()?,
         };
-        while with_filters {
+        if !with_filters {
+            return Ok(value);
+        }
+        loop {
             value = match self.word() {
                 "|" => self.expect_word("|").and_then(|()| self.filter(value))?,
                 "is" => self.test(value)?,
                 "(" => self.call(value)?,
-                _ => break,
+                _ => return Ok(value),
             };
         }
-        Ok(value)
     }
 
     fn postfix(&mut self) -> Parsed<Expr> {

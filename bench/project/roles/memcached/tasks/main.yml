@@ -45,7 +45,7 @@
   register: pods
 
 - ansible.builtin.set_fact:
-    nodes: "{{ pods.resources | selectattr('status.phase', 'eq', 'Running') | map(attribute='spec.nodeName') | list }}"
+    nodes: "{{ pods.resources | selectattr('status.phase', 'eq', 'Running') | map(attribute='spec.nodeName') | sort }}"
 - ansible.builtin.debug:
     msg: "Running on {{ nodes }}"
 
