@@ -113,11 +113,10 @@ impl<'r> Runner<'r> {
             self.list_role(&role, !self.shared.plan.config().private_role_vars);
             frames.push(super::roles::enter_use(frame, used, role)?);
         }
-        // Only now, since every imported role wins over those that the play names.
-        for inner in &frames {
-            inner.role().map_or(Ok(()), |run| self.announce_parts(inner, &run.role))?;
-        }
+        frames.iter().try_for_each(|inner| self.add_role_handlers(inner))?;
         self.add_handlers(&play.handlers, frame)?;
+        // Only now, since an imported role's variables and handlers win over all of those.
+        frames.iter().try_for_each(|inner| self.announce_role_imports(inner))?;
         [&play.pre_tasks, &play.post_tasks, &play.tasks]
             .into_iter()
             .try_for_each(|steps| self.announce_imports(steps, frame))?;

@@ -19,7 +19,8 @@ impl Runner<'_> {
     /// Makes known the handlers of the role in `frame`, and its variables if they are public.
     pub(super) fn announce_role(&mut self, frame: &Rc<Frame>, is_public: bool) -> Flow {
         let Some(RoleRun { role, .. }) = frame.role() else { return Ok(()) };
-        self.announce_parts(frame, role)?;
+        self.announce_role_imports(frame)?;
+        self.add_role_handlers(frame)?;
         self.list_role(role, is_public);
         Ok(())
     }
@@ -33,13 +34,21 @@ impl Runner<'_> {
         }
     }
 
-    /// Makes known what the role and its dependencies import, and their handlers.
-    pub(super) fn announce_parts(&mut self, frame: &Rc<Frame>, role: &Role) -> Flow {
+    /// Makes known what the role in `frame` and its dependencies import.
+    pub(super) fn announce_role_imports(&mut self, frame: &Rc<Frame>) -> Flow {
+        self.dependencies_first(frame, |runner, role, frame| runner.announce_imports(&role.tasks, frame))
+    }
+
+    pub(super) fn add_role_handlers(&mut self, frame: &Rc<Frame>) -> Flow {
+        self.dependencies_first(frame, |runner, role, frame| runner.add_handlers(&role.handlers, frame))
+    }
+
+    fn dependencies_first(&mut self, frame: &Rc<Frame>, visit: fn(&mut Self, &Role, &Rc<Frame>) -> Flow) -> Flow {
+        let Some(RoleRun { role, .. }) = frame.role() else { return Ok(()) };
         for (used, dependency) in dependencies(role) {
-            self.announce_parts(&enter_use(frame, used, dependency.clone())?, dependency)?;
+            self.dependencies_first(&enter_use(frame, used, dependency.clone())?, visit)?;
         }
-        self.announce_imports(&role.tasks, frame)?;
-        self.add_handlers(&role.handlers, frame)
+        visit(self, role, frame)
     }
 
     /// Runs the role in `frame`. `allow_duplicates` takes the place of the role's own setting.

@@ -1,0 +1,2 @@
+- name: restart
+  copy: {content: '"of the imported role"', dest: "{{ out }}"}
