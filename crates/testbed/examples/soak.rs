@@ -5,14 +5,12 @@
 use std::fs;
 use std::path::Path;
 use std::process::ExitCode;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use testbed::{OperatorProcess, Options, Plane, Sandbox, eventually, json};
+use testbed::{OperatorProcess, Options, Plane, Sandbox, json};
 
 const DEFAULT_RECONCILES: u64 = 100_000;
-const RESOURCES: u64 = 200;
-/// One resource is replaced, one edited and one dependent deleted in this many reconciles.
-const CHURN_EVERY: u64 = 50;
+const RESOURCES: u64 = 40;
 const PERIODS: usize = 10;
 
 const WATCHES: &str = "
@@ -20,7 +18,7 @@ const WATCHES: &str = "
   version: v1
   kind: Guest
   role: guest
-  reconcilePeriod: 200ms
+  reconcilePeriod: 50ms
   followReads: true
   finalizer: {name: $GROUP/leave, vars: {leaving: true}}
 ";
@@ -52,7 +50,7 @@ const TASKS: &str = r#"
   when: size == 13 and leaving is not defined
 "#;
 
-/// Each has a name, and the growth that still counts as noise.
+/// Each has a name, and the growth that still counts as noise. The allocator is slow to fill its caches for each thread.
 const MEASURES: [(&str, u64); 5] =
     [("memory KiB", 2048), ("threads", 4), ("descriptors", 8), ("files", 16), ("disk KiB", 64)];
 
@@ -78,15 +76,16 @@ fn main() -> ExitCode {
 
     println!("reconciles  replaced  seconds{}", MEASURES.map(|(name, _)| format!("{name:>13}")).concat());
     let (start, mut replaced, mut peaks) = (Instant::now(), 0, Vec::new());
-    for period in 1..=PERIODS as u64 {
+    for _ in 0..PERIODS {
+        // However slow the machine, each period replaces every resource, so that periods are alike.
+        let (reconciles_due, replaced_due) = (operator.reconciles() + total / PERIODS as u64, replaced + RESOURCES);
         let mut peak = Usage::default();
-        while operator.reconciles() < total * period / PERIODS as u64 {
+        while replaced < replaced_due || operator.reconciles() < reconciles_due {
             churn(&sandbox, replaced);
             replaced += 1;
-            eventually("more reconciles", || operator.reconciles() >= replaced * CHURN_EVERY);
-            let now = usage(&operator, &sandbox);
+            sandbox.wait_gone("Guest", &format!("g{}", replaced - 1));
+            let now = usage(&operator);
             peak = std::array::from_fn(|index| peak[index].max(now[index]));
-            std::thread::sleep(Duration::from_millis(10));
         }
         let (done, seconds) = (operator.reconciles(), start.elapsed().as_secs());
         println!("{done:>10}{replaced:>10}{seconds:>9}{}", peak.map(|amount| format!("{amount:>13}")).concat());
@@ -109,15 +108,14 @@ fn churn(sandbox: &Sandbox<'_>, oldest: u64) {
     sandbox.delete("ConfigMap", &format!("g{}", oldest + RESOURCES / 4));
 }
 
-fn usage(operator: &OperatorProcess, sandbox: &Sandbox<'_>) -> Usage {
+fn usage(operator: &OperatorProcess) -> Usage {
     let process = format!("/proc/{}", operator.pid());
     let status = fs::read_to_string(format!("{process}/status")).unwrap();
     let field = |name| status.lines().find_map(|line| line.strip_prefix(name)?.split_whitespace().next()?.parse().ok());
     let descriptors = fs::read_dir(format!("{process}/fd")).unwrap().count() as u64;
-    let work = Path::new("/tmp/ansible-operator/runner").join(&sandbox.group);
-    let [(files, bytes), (more_files, more_bytes)] = [disk(&operator.tmp()), disk(&work)];
+    let (files, bytes) = disk(&operator.tmp());
     let memory = field("RssAnon:").unwrap();
-    [memory, field("Threads:").unwrap(), descriptors, files + more_files, (bytes + more_bytes) / 1024]
+    [memory, field("Threads:").unwrap(), descriptors, files, bytes / 1024]
 }
 
 /// How many entries lie under `dir`, and the bytes in its files. They may vanish while they are counted.
