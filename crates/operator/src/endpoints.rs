@@ -32,7 +32,9 @@ pub(crate) fn probes(address: &str, shared: &Arc<Shared>) -> Result<Server, Diag
             _ => plain(StatusCode::NOT_FOUND),
         })
     };
-    listen(address).and_then(|listener| serve(listener, None, answer)).map_err(|error| cannot_listen(address, "--health-probe-bind-address", &error))
+    listen(address)
+        .and_then(|listener| serve(listener, None, answer))
+        .map_err(|error| cannot_listen(address, "--health-probe-bind-address", &error))
 }
 
 pub(crate) fn metrics(options: &MetricsOptions, shared: &Arc<Shared>) -> Result<Server, Diagnostic> {
@@ -93,7 +95,8 @@ fn listen(address: &str) -> std::io::Result<TcpListener> {
 }
 
 fn cannot_listen(address: &str, flag: &str, error: &std::io::Error) -> Diagnostic {
-    Diagnostic::error(format!("cannot listen on {address}: {error}")).hint(format!("give {flag} another HOST:PORT, or 0 to turn it off"))
+    Diagnostic::error(format!("cannot listen on {address}: {error}"))
+        .hint(format!("give {flag} another HOST:PORT, or 0 to turn it off"))
 }
 
 /// Lets in those whom the cluster allows to get `/metrics`.
@@ -106,7 +109,9 @@ struct Guard {
 impl Guard {
     fn verdict(&self, request: &Request) -> cluster::Result<StatusCode> {
         let header = request.headers().get(AUTHORIZATION).and_then(|header| header.to_str().ok()?.split_once(' '));
-        let Some((_, token)) = header.filter(|(scheme, token)| scheme.eq_ignore_ascii_case("bearer") && !token.is_empty()) else {
+        let Some((_, token)) =
+            header.filter(|(scheme, token)| scheme.eq_ignore_ascii_case("bearer") && !token.is_empty())
+        else {
             return Ok(StatusCode::UNAUTHORIZED);
         };
         let hash = Sha256::digest(token).into();
@@ -125,7 +130,10 @@ impl Guard {
     fn review(&self, token: &str) -> cluster::Result<StatusCode> {
         let ask = |api_version: &str, kind: &str, spec| {
             let review = value!({"apiVersion": api_version, "kind": kind, "spec": spec});
-            self.client.session().create(self.client.resource(api_version, kind)?.at("", ""), &review).map(|answer| answer["status"].clone())
+            self.client
+                .session()
+                .create(self.client.resource(api_version, kind)?.at("", ""), &review)
+                .map(|answer| answer["status"].clone())
         };
         let who = ask("authentication.k8s.io/v1", "TokenReview", value!({"token": token}))?;
         if !who["authenticated"].is_truthy() {

@@ -205,7 +205,8 @@ impl<'a> Operation<'a> {
 
     /// What `immediateCleanupOn` removes after this outcome. An operation that is cancelled has none.
     fn short_lived(&self, succeeded: bool) -> Vec<Id> {
-        let items = self.plan.items.iter().filter(|item| item.cleanup.applies(succeeded) && !self.cx.cancel.is_cancelled());
+        let items =
+            self.plan.items.iter().filter(|item| item.cleanup.applies(succeeded) && !self.cx.cancel.is_cancelled());
         let ids: Vec<_> = items.filter_map(|item| identify(self.cx, self.plan, item).ok()).collect();
         self.record.select(|entry| ids.iter().any(|id| id.is(&entry.id)))
     }

@@ -15,8 +15,11 @@ pub(super) fn encode(out: &mut DescriptorEncoder<'_>) -> fmt::Result {
     let read = |path| fs::read_to_string(path).unwrap_or_default();
     let stat = read("/proc/self/stat");
     let Some((_, after_name)) = stat.rsplit_once(')') else { return Ok(()) };
-    let numbered = |field: usize| after_name.split_whitespace().nth(field - 3).and_then(|text| text.parse::<i64>().ok()).unwrap_or(0);
-    let booted = read("/proc/stat").lines().find_map(|line| line.strip_prefix("btime ")?.parse::<i64>().ok()).unwrap_or(0);
+    let numbered = |field: usize| {
+        after_name.split_whitespace().nth(field - 3).and_then(|text| text.parse::<i64>().ok()).unwrap_or(0)
+    };
+    let booted =
+        read("/proc/stat").lines().find_map(|line| line.strip_prefix("btime ")?.parse::<i64>().ok()).unwrap_or(0);
     let cpu = (numbered(14) + numbered(15)) as f64 / TICKS_PER_SECOND as f64;
     family(out, "process_cpu_seconds", "User and system CPU time.", [(Vec::new(), ConstCounter::new(cpu))])?;
     let open = fs::read_dir("/proc/self/fd").map_or(0, Iterator::count);

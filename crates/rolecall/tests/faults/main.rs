@@ -68,5 +68,8 @@ fn a_role_that_cannot_survive_a_crash_is_found_out() {
     ]);
     // This seed's first crash falls between the two. The sweep waits out the timeout, which the step overrides.
     let ran = sweep(project.dir(), &["--trials=2", "--seed=0", "--timeout=5s"]).exited(1);
-    testbed::assert_in_order(&ran.stdout, &["FAILED  pair under faults", "secrets/second is missing", "the fault: a crash"]);
+    testbed::assert_in_order(
+        &ran.stdout,
+        &["FAILED  pair under faults", "secrets/second is missing", "the fault: a crash"],
+    );
 }

@@ -24,13 +24,21 @@ pub(super) enum Verdict {
 }
 
 /// `collections` are the paths that the board shows.
-pub(super) fn judge(bench: &Bench, board: &Board, collections: &HashSet<String>, remaining: Duration) -> Result<Verdict> {
+pub(super) fn judge(
+    bench: &Bench,
+    board: &Board,
+    collections: &HashSet<String>,
+    remaining: Duration,
+) -> Result<Verdict> {
     let mut waiting = None;
     for (label, row) in &board.rows {
         // Some roles end every run by asking for another, much later.
-        let runs_again_soon = || bench.with_operator(|operator| operator.next_due()).flatten().is_some_and(|due| due <= remaining);
+        let runs_again_soon =
+            || bench.with_operator(|operator| operator.next_due()).flatten().is_some_and(|due| due <= remaining);
         match of_resource(&row.object, board.histories.get(label), runs_again_soon) {
-            Verdict::Failed(why) if remaining.is_zero() || (board.quiet_for() > CALM_AFTER_FAILURE && bench.node.is_idle()) => {
+            Verdict::Failed(why)
+                if remaining.is_zero() || (board.quiet_for() > CALM_AFTER_FAILURE && bench.node.is_idle()) =>
+            {
                 return Ok(Verdict::Failed(format!("{label} failed: {why}")));
             }
             Verdict::Failed(why) | Verdict::Waiting(why) => waiting = waiting.or(Some(format!("{label}: {why}"))),
@@ -63,7 +71,9 @@ pub(super) fn judge(bench: &Bench, board: &Board, collections: &HashSet<String>,
 
 fn of_resource(object: &Json, history: Option<&History>, runs_again_soon: impl Fn() -> bool) -> Verdict {
     let Some(history) = history else { return Verdict::Waiting("its first run has not finished".into()) };
-    let message = |condition: &Json| condition["message"].as_str().or(condition["reason"].as_str()).unwrap_or_default().to_owned();
+    let message = |condition: &Json| {
+        condition["message"].as_str().or(condition["reason"].as_str()).unwrap_or_default().to_owned()
+    };
     let (ready, stalled) = (condition(object, "Ready"), condition(object, "Stalled"));
     match history.outcome {
         Outcome::Failed => {
@@ -71,7 +81,9 @@ fn of_resource(object: &Json, history: Option<&History>, runs_again_soon: impl F
             if history.failures_in_a_row >= FAILURES { Verdict::Failed(why) } else { Verdict::Waiting(why) }
         }
         _ if stalled["status"] == "True" => Verdict::Failed(message(stalled)),
-        _ if !ready.is_null() && ready["status"] != "True" => Verdict::Waiting(format!("not Ready: {}", message(ready))),
+        _ if !ready.is_null() && ready["status"] != "True" => {
+            Verdict::Waiting(format!("not Ready: {}", message(ready)))
+        }
         Outcome::Requeued if runs_again_soon() => Verdict::Waiting("its role keeps asking for another run".into()),
         _ => Verdict::Settled(1),
     }

@@ -37,7 +37,9 @@ impl Command {
             (Some(text), None) => (text, false),
             (None, Some(text)) if !namespaced => (text, true),
             (None, Some(_)) => {
-                return Err(Diagnostic::error("a script cannot be `namespaced`").at(&node.span).hint("use $NAMESPACE in it"));
+                return Err(Diagnostic::error("a script cannot be `namespaced`")
+                    .at(&node.span)
+                    .hint("use $NAMESPACE in it"));
             }
             _ => return Err(Diagnostic::error("give either `command` or `script`").at(&node.span)),
         };
@@ -72,7 +74,8 @@ impl Command {
 pub(super) fn expand(mut text: &str, environment: &Environment) -> String {
     let mut expanded = String::new();
     while let Some((before, after)) = text.split_once('$') {
-        let bare = || after.split_at(after.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(after.len()));
+        let bare =
+            || after.split_at(after.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(after.len()));
         let (name, rest) = after.strip_prefix('{').and_then(|inner| inner.split_once('}')).unwrap_or_else(bare);
         expanded.push_str(before);
         if name.is_empty() {
@@ -126,7 +129,9 @@ impl Shell {
             match child.try_wait() {
                 Ok(Some(status)) if status.success() => return Ok(()),
                 Ok(Some(status)) => break format!("this command failed ({status})"),
-                _ if start.elapsed() > timeout => break format!("this command did not end within {} s", timeout.as_secs()),
+                _ if start.elapsed() > timeout => {
+                    break format!("this command did not end within {} s", timeout.as_secs());
+                }
                 _ => pause(start),
             }
         };

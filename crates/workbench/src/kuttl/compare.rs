@@ -88,7 +88,9 @@ fn hide_values(expected: &mut Json, actual: &mut Json) {
             }
         }
         // kubectl keeps a copy of the whole Secret here.
-        if let Some(copy) = secret.pointer_mut("/metadata/annotations/kubectl.kubernetes.io~1last-applied-configuration") {
+        if let Some(copy) =
+            secret.pointer_mut("/metadata/annotations/kubectl.kubernetes.io~1last-applied-configuration")
+        {
             *copy = "(hidden)".into();
         }
     }

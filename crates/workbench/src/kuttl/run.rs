@@ -90,7 +90,9 @@ impl Runner<'_> {
         let unwanted = to_json(&manifest.object)?;
         let found = self.select(manifest)?;
         match found.iter().find(|(_, actual)| first_mismatch(&unwanted, &manifest.node, actual).is_none()) {
-            Some((address, _)) => Err(Diagnostic::error(format!("{address} matches what must not exist")).at(manifest.span())),
+            Some((address, _)) => {
+                Err(Diagnostic::error(format!("{address} matches what must not exist")).at(manifest.span()))
+            }
             None => Ok(()),
         }
     }

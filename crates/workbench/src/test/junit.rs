@@ -7,7 +7,8 @@ pub(super) fn render(suite: &str, outcomes: &[Outcome]) -> String {
     let seconds: f64 = outcomes.iter().map(|outcome| outcome.took.as_secs_f64()).sum();
     let suite = escape(suite);
     let totals = format!(r#"name="{suite}" tests="{}" failures="{failures}" time="{seconds:.3}""#, outcomes.len());
-    let mut xml = format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {totals}>\n  <testsuite {totals}>\n");
+    let mut xml =
+        format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {totals}>\n  <testsuite {totals}>\n");
     for outcome in outcomes {
         let (name, seconds) = (escape(&outcome.name), outcome.took.as_secs_f64());
         let _ = writeln!(xml, r#"    <testcase classname="{suite}" name="{name}" time="{seconds:.3}">"#);
@@ -25,5 +26,9 @@ pub(super) fn render(suite: &str, outcomes: &[Outcome]) -> String {
 
 fn escape(text: &str) -> String {
     let unwritable = |c: char| (c.is_control() && c != '\n' && c != '\t') || matches!(c, '\u{fffe}' | '\u{ffff}');
-    text.replace(unwritable, "\u{fffd}").replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+    text.replace(unwritable, "\u{fffd}")
+        .replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
+        .replace('"', "&quot;")
 }

@@ -39,7 +39,8 @@ impl Rights {
             plane.grant_everything(&user)?;
         }
         for role in &layout.roles {
-            let granted = rules(plane.api(), role).and_then(|rules| plane.grant(&user, (!role.cluster_wide).then_some(namespace), &rules));
+            let granted = rules(plane.api(), role)
+                .and_then(|rules| plane.grant(&user, (!role.cluster_wide).then_some(namespace), &rules));
             granted.map_err(|error| Diagnostic::from(error).at(&role.span))?;
         }
         let kubeconfig = plane.kubeconfig_text(&plane.server(), &user.token, namespace);
@@ -60,7 +61,9 @@ impl Rights {
             let target = self.target(call);
             if self.lacking.entry(target.clone()).or_default().insert(call.verb.clone()) {
                 rules.push(match target {
-                    Target::Resource { group, resource, .. } => json!({"apiGroups": [group], "resources": [resource], "verbs": [call.verb]}),
+                    Target::Resource { group, resource, .. } => {
+                        json!({"apiGroups": [group], "resources": [resource], "verbs": [call.verb]})
+                    }
                     Target::Url(url) => json!({"nonResourceURLs": [url], "verbs": [call.verb]}),
                 });
             }
