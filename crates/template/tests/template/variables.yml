@@ -8,7 +8,7 @@ lines: "one\ntwo\n\n  three\n"
 accented: "Ünï çödé ß 😀"
 odd: "it's \"q\" \\ <a href='x'>&amp;</a>\ttab"
 listlike: "[1, 'a', true]"
-image: quay.io/acme/app:1.2.3
+image: hub.test/acme/app:1.2.3
 url: https://bob:pw@Db.Example.com:5432/a/b.tar.gz?x=1&y=2#top
 document: |
   server: {port: 80, tls: no, hosts: [a, b], tag: 1.10, empty: }
@@ -32,7 +32,7 @@ counts: {b: 2, a: 1, C: 3}
 bare: {}
 spec:
   replicas: 2
-  image: {repo: quay.io/acme/app, tag: "1.20"}
+  image: {repo: hub.test/acme/app, tag: "1.20"}
   ports: [80, 443]
   tls: null
   debug: false
