@@ -247,7 +247,7 @@ impl Client {
         Error::Unreachable { server: self.shared.server.clone(), cause: root_cause(error) }
     }
 
-    async fn in_time<T>(&self, work: impl Future<Output = T>) -> Result<T> {
+    pub(crate) async fn in_time<T>(&self, work: impl Future<Output = T>) -> Result<T> {
         tokio::time::timeout(self.shared.timeout, work).await.map_err(|_| self.timed_out(self.shared.timeout))
     }
 

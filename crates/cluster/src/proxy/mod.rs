@@ -121,6 +121,7 @@ async fn admit(request: Request) -> Response {
         let status = match error {
             Error::Invalid(_) => StatusCode::BAD_REQUEST,
             Error::Fenced | Error::Cancelled => StatusCode::FORBIDDEN,
+            Error::Timeout(_) => StatusCode::GATEWAY_TIMEOUT,
             _ => StatusCode::BAD_GATEWAY,
         };
         refuse(status, &error.to_string())
@@ -151,7 +152,10 @@ impl Grant {
         if inspects {
             relayed.request.headers_mut().remove(ACCEPT_ENCODING);
         }
-        let response = relayed.send(&self.client, ended).await;
+        // kubectl and helm would wait for ever. Streams send their head at once, but a Pod behind `proxy` need not.
+        let sent = relayed.send(&self.client, ended);
+        let response =
+            if route.subresource.starts_with("proxy") { sent.await } else { self.client.in_time(sent).await.flatten() };
         if writes {
             self.run().iter().for_each(|run| run.lose_track());
             resource.iter().for_each(|resource| self.client.note_write(resource, &route.name, true));

@@ -3,8 +3,10 @@
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::time::Duration;
 
-use cluster::Session;
+use cluster::{Client, Connection, Error, Kubeconfig, Session};
+use testbed::faults::{Fault, Request, Target};
 use testbed::{Program, json};
 
 use crate::rig::{Rig, rig, settings};
@@ -66,6 +68,18 @@ fn a_watch_streams_until_the_run_ends_and_then_the_token_is_void() {
     watch.wait().unwrap();
     assert!(!kubeconfig.exists());
     assert!(run(&rig, &kept, "get configmaps").unwrap_err().contains("not that of a run in progress"));
+}
+
+#[test]
+fn a_request_that_the_server_never_answers_fails() {
+    let rig = rig();
+    let (kubeconfig, timeout) = (Some(Kubeconfig::Path(rig.proxy.kubeconfig().into())), Some(Duration::from_secs(5)));
+    let session = Client::connect(&Connection { kubeconfig, timeout, ..Connection::default() }).unwrap().session();
+    let request =
+        Request { verb: "create", api_version: "v1".into(), plural: "configmaps".into(), subresource: String::new() };
+    rig.proxy.arm(Target { request, earlier: 0 }, Fault::Silence);
+    let error = run(&rig, &session.kubeconfig().unwrap(), "create configmap new").unwrap_err();
+    assert!(error.contains(&Error::Timeout(Duration::from_secs(5)).to_string()), "{error}");
 }
 
 #[test]
