@@ -3,6 +3,8 @@
   kind: BitcoinNode
   role: bitcoinnode
   reconcilePeriod: 10m
+  # The role keeps its own condition. With `requeue_after`, one passing failure would stay in status until the node has synced.
+  manageStatus: false
   # Run again as soon as the Secret changes.
   followReads: true
 
