@@ -4,6 +4,7 @@ mod access;
 mod config;
 mod discovery;
 mod fence;
+mod transport;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -110,7 +111,7 @@ impl Client {
         let server = config.cluster_url.to_string().trim_end_matches('/').to_owned();
         install_tls_provider();
         let _runtime = runtime().enter();
-        let http = kube::Client::try_from(config.clone())
+        let http = transport::open(config.clone())
             .map_err(|error| Error::Config(format!("cannot use the credentials for {server}: {error}")))?;
         let shared = Shared {
             config,
@@ -258,7 +259,7 @@ impl Client {
 
     /// Where one connection has died without a word, the others are likely to have too. Those in use carry on.
     pub(crate) fn drop_idle_connections(&self) {
-        if let Ok(fresh) = kube::Client::try_from(self.shared.config.clone()) {
+        if let Ok(fresh) = transport::open(self.shared.config.clone()) {
             *self.shared.http.lock() = fresh;
         }
     }
