@@ -24,6 +24,8 @@ pub(crate) fn plane(controllers: bool) -> Plane {
     if controllers {
         plane.start_controllers().unwrap();
     }
+    // For five seconds after a CRD is established, the server holds back each create of its kind for two.
+    thread::sleep(Duration::from_secs(5));
     plane
 }
 

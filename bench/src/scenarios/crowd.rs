@@ -37,9 +37,10 @@ pub(super) fn thousand(field: &[&Contestant], figures: &mut Figures) {
     }
 }
 
-pub(super) fn ten_thousand(contestant: &Contestant, figures: &mut Figures) {
+pub(super) fn ten_thousand(contestant: &Contestant, floor: &Contestant, figures: &mut Figures) {
     const COUNT: usize = 10_000;
     const EDITS: usize = 300;
+    batch(&Round::new(&plane(false), floor, Role::Memcached).with_pods(), COUNT, figures);
     let plane = plane(false);
     let round = Round::new(&plane, contestant, Role::Memcached).with_pods();
     let process = batch(&round, COUNT, figures);

@@ -43,7 +43,7 @@ impl Scenario {
             Self::Heavy => heavy::run(&only(&[Who::Rolecall, Who::Plain, Who::Peer]), figures),
             Self::Twenty => crowd::twenty(&operators, figures),
             Self::Thousand => crowd::thousand(&only(&[Who::Rolecall, Who::Plain, Who::Floor, Who::Kopf]), figures),
-            Self::TenThousand => crowd::ten_thousand(rolecall, figures),
+            Self::TenThousand => crowd::ten_thousand(rolecall, only(&[Who::Floor])[0], figures),
             Self::Unrelated => unrelated::run(rolecall, figures),
             Self::Ready => ready::run(rolecall, figures),
         }
