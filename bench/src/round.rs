@@ -20,12 +20,11 @@ pub(crate) fn plane(controllers: bool) -> Plane {
     let plane = Plane::start(Options { audit: true, controllers, ..Options::default() }).unwrap();
     for crd in yaml::parse_all(include_str!("../project/crds.yaml"), TextKind::default()).unwrap() {
         plane.api().apply(&testbed::to_json(&crd).unwrap(), "").unwrap();
+        plane.api().backdate_crd(&crd["metadata"]["name"].to_text()).unwrap();
     }
     if controllers {
         plane.start_controllers().unwrap();
     }
-    // For five seconds after a CRD is established, the server holds back each create of its kind for two.
-    thread::sleep(Duration::from_secs(5));
     plane
 }
 

@@ -40,6 +40,7 @@ pub(crate) const PING: ModuleSpec = ModuleSpec {
 
 /// A play that does not say otherwise gathers facts in every run, so what cannot change is read once.
 static LASTING: LazyLock<Map> = LazyLock::new(|| {
+    // With these keys in place, a run only replaces their values, and its copy neither grows nor needs marking.
     let places = [("env".into(), Value::None), ("date_time".into(), Value::None)];
     let facts = platform().into_iter().chain(user()).chain(distribution()).chain(resources()).chain(places);
     facts.map(|(name, value)| (Value::unsafe_text(&format!("ansible_{name}")), value.mark_unsafe())).collect()

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::blocking::{Client, ClientBuilder, Response};
 
-use crate::{Error, Json, Result};
+use crate::{Error, Json, Result, json};
 
 const TIMEOUT: Duration = Duration::from_secs(90);
 /// The server ends a watch before [`TIMEOUT`] would, so a quiet watch is never mistaken for a dead one.
@@ -194,6 +194,16 @@ impl Api {
         let applied = self.json("PATCH", &path, "application/apply-patch+yaml", Some(object))?;
         self.await_served(&applied)?;
         Ok(applied)
+    }
+
+    /// The API server delays each creation by 2 s while a CRD is under 5 s old, for the sake of replicas that it lacks here.
+    pub fn backdate_crd(&self, crd: &str) -> Result<()> {
+        let path = self.kind("apiextensions.k8s.io/v1", "CustomResourceDefinition")?.path("", crd) + "/status";
+        let mut conditions = self.get(&path)?["status"]["conditions"].take();
+        for condition in conditions.as_array_mut().into_iter().flatten() {
+            condition["lastTransitionTime"] = "2000-01-01T00:00:00Z".into();
+        }
+        self.patch(&path, &json!({"status": {"conditions": conditions}})).map(drop)
     }
 
     /// If `object` is a CRD, waits until discovery lists every version that it serves.

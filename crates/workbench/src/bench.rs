@@ -9,7 +9,7 @@ use operator::log::{Destination, Log, LogOptions};
 use operator::{Finished, Operator};
 use parking_lot::Mutex;
 use project::layout::Layout;
-use testbed::{Api, Node, Pace, Plane, json};
+use testbed::{Node, Pace, Plane};
 use tokio::signal::unix::{SignalKind, signal};
 use value::Diagnostic;
 
@@ -147,20 +147,10 @@ pub(crate) fn install_crds(plane: &Plane, layout: &Layout, previous: Option<&Lay
         let before = previous.and_then(|previous| previous.crd(&crd.group, &crd.kind)).map(|crd| &crd.manifest);
         if before.is_none_or(|before| !before.object.same(&crd.manifest.object)) {
             objects::create_or_patch(plane.api(), &objects::as_kubectl_applies(&crd.manifest), "", before)?;
-            backdate(plane.api(), crd.manifest.name())?;
+            plane.api().backdate_crd(crd.manifest.name())?;
         }
     }
     Ok(())
-}
-
-/// The API server delays each creation by 2 s while a CRD is under 5 s old, for the sake of replicas that it lacks here.
-fn backdate(api: &Api, crd: &str) -> testbed::Result<()> {
-    let path = api.kind("apiextensions.k8s.io/v1", "CustomResourceDefinition")?.path("", crd) + "/status";
-    let mut conditions = api.get(&path)?["status"]["conditions"].take();
-    for condition in conditions.as_array_mut().into_iter().flatten() {
-        condition["lastTransitionTime"] = "2000-01-01T00:00:00Z".into();
-    }
-    api.patch(&path, &json!({"status": {"conditions": conditions}})).map(drop)
 }
 
 /// Why a run failed, in its source where that is known.

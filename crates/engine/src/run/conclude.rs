@@ -15,7 +15,6 @@ use crate::{Action, Event, Status, Task, TaskInfo, actions};
 impl Runner<'_> {
     pub(super) fn conclude(&mut self, info: &TaskInfo<'_>, frame: &Frame, mut done: Done, started: Instant) -> Flow {
         let task = &**info.task;
-
         if matches!(done.status(), Status::Ok | Status::Changed) {
             self.take_effect(task, &mut done)?;
         }
