@@ -25,6 +25,7 @@ pub use self::fence::Fence;
 use crate::address::Url;
 use crate::error::root_cause;
 use crate::raw::Json;
+use crate::serve::BoxError;
 use crate::{Error, Result, runtime};
 
 pub const MAX_RESPONSE_BYTES: usize = 128 << 20;
@@ -71,6 +72,11 @@ pub(crate) struct Request {
     pub(crate) content_type: &'static str,
     pub(crate) body: Bytes,
 }
+
+/// The body of an answer, as the client gets it or as the proxy passes it on.
+pub(crate) trait Chunks: hyper::body::Body<Data = Bytes, Error: Into<BoxError>> + Unpin {}
+
+impl<B: hyper::body::Body<Data = Bytes, Error: Into<BoxError>> + Unpin> Chunks for B {}
 
 impl Request {
     pub(crate) fn new(method: Method, url: Url) -> Self {
@@ -228,7 +234,7 @@ impl Client {
         }
     }
 
-    pub(crate) async fn collect(&self, mut body: Body) -> Result<Vec<u8>> {
+    pub(crate) async fn collect(&self, mut body: impl Chunks) -> Result<Vec<u8>> {
         let mut all = Vec::new();
         while let Some(chunk) = self.in_time(self.next_chunk(&mut body)).await?? {
             if all.len() + chunk.len() > MAX_RESPONSE_BYTES {
@@ -239,8 +245,8 @@ impl Client {
         Ok(all)
     }
 
-    pub(crate) async fn next_chunk(&self, body: &mut Body) -> Result<Option<Bytes>> {
-        let frame = body.frame().await.transpose().map_err(|error| self.unreachable(&error))?;
+    pub(crate) async fn next_chunk(&self, body: &mut impl Chunks) -> Result<Option<Bytes>> {
+        let frame = body.frame().await.transpose().map_err(|error| self.unreachable(&*error.into()))?;
         Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
     }
 

@@ -14,10 +14,11 @@ use std::sync::{Arc, LazyLock, Weak};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use bytes::Bytes;
-use futures_util::StreamExt;
+use futures_util::{StreamExt, stream};
 use http::header::{ACCEPT_ENCODING, AUTHORIZATION, CONTENT_TYPE};
 use http::{Method, StatusCode};
 use http_body_util::{BodyExt, BodyStream, StreamBody};
+use hyper::body::Frame;
 use parking_lot::Mutex;
 use tempfile::NamedTempFile;
 use value::{Value, value};
@@ -29,7 +30,7 @@ use crate::ownership::{Identity, Stamp};
 use crate::raw::{Json, digest};
 use crate::serve::{self, Request, Response, Server, refuse};
 use crate::task::Cancel;
-use crate::{Client, Error, MAX_RESPONSE_BYTES, Resource, Result, Route};
+use crate::{Client, Error, Resource, Result, Route};
 
 /// By the digest of their token.
 static GRANTS: LazyLock<Mutex<HashMap<u64, Issued>>> = LazyLock::new(Mutex::default);
@@ -162,11 +163,13 @@ impl Grant {
         }
         let response = response?;
         if !inspects || !response.status().is_success() {
-            return Ok(response);
+            // Watches, and logs that are followed, may be quiet for any time.
+            let is_finite = route.subresource.is_empty() && (reads || writes);
+            return Ok(if is_finite { response.map(|body| self.while_heard(body)) } else { response });
         }
 
         let (head, body) = response.into_parts();
-        let body = self.read_whole(body).await?;
+        let body = self.client.collect(body).await?;
         let answer = str::from_utf8(&body).unwrap_or_default();
         own_write.into_iter().for_each(|write| write.answered(answer));
         if let Some((resource, run)) = read_by_name.zip(self.run()) {
@@ -178,15 +181,13 @@ impl Grant {
         Ok(Response::from_parts(head, serve::full(body)))
     }
 
-    async fn read_whole(&self, mut body: serve::Body) -> Result<Vec<u8>> {
-        let mut whole = Vec::new();
-        while let Some(frame) = body.frame().await {
-            whole.extend(frame.map_err(|error| self.client.unreachable(&*error))?.into_data().unwrap_or_default());
-            if whole.len() > MAX_RESPONSE_BYTES {
-                return Err(Error::TooLarge);
-            }
-        }
-        Ok(whole)
+    /// Passes a body on, and breaks it off if the server falls silent in the middle.
+    fn while_heard(&self, body: serve::Body) -> serve::Body {
+        let frames = stream::try_unfold((self.client.clone(), body), |(client, mut body)| async move {
+            let chunk = client.in_time(client.next_chunk(&mut body)).await??;
+            Ok(chunk.map(|chunk| (Frame::data(chunk), (client, body))))
+        });
+        StreamBody::new(frames).boxed_unsync()
     }
 
     fn run(&self) -> Option<Arc<Run>> {

@@ -83,6 +83,20 @@ fn a_request_that_the_server_never_answers_fails() {
 }
 
 #[test]
+fn an_answer_that_stops_in_the_middle_is_broken_off() {
+    let rig = rig();
+    rig.paint("settings", "red");
+    let (kubeconfig, timeout) = (Some(Kubeconfig::Path(rig.proxy.kubeconfig().into())), Some(Duration::from_secs(5)));
+    let session = Client::connect(&Connection { kubeconfig, timeout, ..Connection::default() }).unwrap().session();
+    for (verb, command) in [("get", "get configmap settings"), ("list", "get configmaps")] {
+        let request =
+            Request { verb, api_version: "v1".into(), plural: "configmaps".into(), subresource: String::new() };
+        rig.proxy.arm(Target { request, earlier: 0 }, Fault::Stall);
+        assert!(run(&rig, &session.kubeconfig().unwrap(), command).is_err() && !rig.proxy.is_armed());
+    }
+}
+
+#[test]
 fn a_plans_children_may_only_read() {
     let rig = rig();
     let session = Session::plan(rig.cache.client());

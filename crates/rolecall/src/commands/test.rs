@@ -38,6 +38,9 @@ pub(crate) struct Args {
     /// With --faults, try only this many for each case [default: all]
     #[arg(long, value_name = "N", requires = "faults")]
     trials: Option<usize>,
+    /// With --faults, try only those whose description has this text, such as "crash after"
+    #[arg(long, value_name = "TEXT", requires = "faults")]
+    matching: Option<String>,
     /// Chooses which ones --trials tries
     #[arg(long, value_name = "N", default_value_t = 0, requires = "faults")]
     seed: u64,
@@ -47,7 +50,7 @@ pub(crate) struct Args {
 }
 
 pub(super) fn run(args: Args) -> ExitCode {
-    let Args { dir, case: cases, timeout, junit, allow_changes, faults, trials, seed, watches_file } = args;
+    let Args { dir, case: cases, timeout, junit, allow_changes, faults, trials, matching, seed, watches_file } = args;
     match workbench::test(&TestOptions {
         dir,
         watches_file,
@@ -57,6 +60,7 @@ pub(super) fn run(args: Args) -> ExitCode {
         allow_changes,
         faults,
         trials,
+        matching,
         seed,
     }) {
         Ok(false) => ExitCode::FAILURE,

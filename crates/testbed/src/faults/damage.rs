@@ -1,4 +1,4 @@
-//! Another writer's harm to an object that the operator owns.
+//! Another writer's harm to an object that the operator looks after.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -18,13 +18,13 @@ pub struct Damage {
 }
 
 impl Damage {
-    /// For each object that a run has given an owner: a deletion, and an edit of something that roles tend to set.
+    /// For each object that a run has marked as its own: a deletion, and an edit of something that roles tend to set.
     pub(super) fn possible(api: &Api, kinds: &BTreeSet<Collection>, namespace: &str) -> Result<Vec<Self>> {
         let mut possible = Vec::new();
         for kind in kinds {
             for object in kind.objects(api, namespace)? {
-                let (metadata, owner) = (&object["metadata"], &object["metadata"]["ownerReferences"][0]);
-                if owner.is_object() && owner["controller"].is_null() && metadata["generateName"].is_null() {
+                let metadata = &object["metadata"];
+                if is_marked(metadata) && metadata["generateName"].is_null() {
                     let name = anonymous(metadata["name"].as_str().unwrap_or_default(), namespace);
                     let edits = [None].into_iter().chain(edit(&object).map(Some));
                     possible.extend(edits.map(|edit| Self { kind: kind.clone(), name: name.clone(), edit }));
@@ -40,6 +40,17 @@ impl Damage {
             Some(edit) => api.patch(&path, edit).map(drop),
             None => api.delete(&path).map(drop),
         }
+    }
+}
+
+/// A role's objects have an owner. Those of a package and of its charts have a label or an annotation instead.
+fn is_marked(metadata: &Json) -> bool {
+    match &metadata["ownerReferences"][0] {
+        Json::Null => {
+            metadata["labels"]["keg.kubedriver.alm/keg"].is_string()
+                || metadata["annotations"]["meta.helm.sh/release-name"].is_string()
+        }
+        owner => owner["controller"].is_null(),
     }
 }
 

@@ -5,6 +5,7 @@
 
 mod damage;
 mod events;
+mod helm;
 mod proxy;
 mod state;
 mod sweep;

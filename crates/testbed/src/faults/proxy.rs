@@ -8,12 +8,15 @@ use std::sync::Arc;
 use base64::prelude::*;
 use cluster::serve::{self, Identity, Response, Server, refuse};
 use cluster::{Client, Relayed, Route};
+use futures_util::stream;
 use http::header::{ACCEPT, AUTHORIZATION, RETRY_AFTER};
 use http::{HeaderValue, Method, StatusCode};
+use http_body_util::{BodyExt, StreamBody};
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
 use super::events::{Flow, Valve};
+use super::helm;
 use crate::{Error, Plane, Result, json};
 
 /// Serves until it is dropped. It admits only the holder of its latest kubeconfig.
@@ -37,6 +40,8 @@ pub enum Fault {
     FailAfter,
     /// It is carried out, and never answered.
     Silence,
+    /// It is carried out, and the answer stops after its head.
+    Stall,
 }
 
 /// A sort of request, whichever object it is for.
@@ -63,6 +68,8 @@ pub struct Exchange {
     pub namespace: String,
     /// 0 if no answer came.
     pub code: u16,
+    /// Whether it is for one revision in Helm's history of a release.
+    pub(super) is_helm_record: bool,
 }
 
 struct Shared {
@@ -179,15 +186,19 @@ impl Shared {
         let in_lines = !relayed.request.headers().get(ACCEPT).is_some_and(is_protobuf);
         let watched = described.as_ref().filter(|(request, _)| request.verb == "watch" && in_lines);
         let valve = watched.map(|(request, _)| Valve::new(request.plural.clone(), self.flow.subscribe()));
+        let is_helm_record = helm::is_for_record(&relayed.request);
         let response = relayed.send(&self.upstream, std::future::pending()).await;
         if let Some((request, namespace)) = described {
             let code = response.as_ref().map_or(0, |response| response.status().as_u16());
-            self.state.lock().journal.push(Exchange { request, namespace, code });
+            self.state.lock().journal.push(Exchange { request, namespace, code, is_helm_record });
         }
         match (fault, response, valve) {
             (Some(Fault::CrashAfter), ..) => cut_off(),
             (Some(Fault::FailAfter), ..) => refusal(500),
             (Some(Fault::Silence), ..) => std::future::pending().await,
+            (Some(Fault::Stall), Ok(response), _) => {
+                response.map(|_| StreamBody::new(stream::pending()).boxed_unsync())
+            }
             (_, Err(err), _) => refuse(StatusCode::BAD_GATEWAY, &err.to_string()),
             (_, Ok(response), Some(valve)) if response.status().is_success() => response.map(|body| valve.fit(body)),
             (_, Ok(response), _) => response,

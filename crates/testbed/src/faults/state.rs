@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Exchange, Request};
+use super::{Exchange, Request, helm};
 use crate::{Api, Json, Result};
 
 /// Fields that tell how a state was reached, and not what it is.
@@ -21,10 +21,11 @@ impl Traffic {
     pub(super) fn of(journal: Vec<Exchange>, namespace: &str) -> Self {
         let mut traffic = Self::default();
         // Events report the faults themselves.
-        for Exchange { request, namespace: place, code } in
+        for Exchange { request, namespace: place, code, is_helm_record } in
             journal.into_iter().filter(|seen| seen.request.plural != "events")
         {
-            if matches!(request.verb, "create" | "delete") && (200..300).contains(&code) && place == namespace {
+            let took_effect = (200..300).contains(&code) && place == namespace;
+            if matches!(request.verb, "create" | "delete") && took_effect && !is_helm_record {
                 *traffic.turnover.entry(request.clone()).or_default() += 1;
             }
             *traffic.requests.entry(request).or_default() += 1;
@@ -65,7 +66,8 @@ impl Collection {
 
     /// A cluster-scoped kind has none.
     pub(super) fn objects(&self, api: &Api, namespace: &str) -> Result<Vec<Json>> {
-        Ok(api.find(&self.path(namespace))?.as_mut().map(crate::api::items).unwrap_or_default())
+        let objects = api.find(&self.path(namespace))?.as_mut().map(crate::api::items);
+        Ok(helm::without_history(objects.unwrap_or_default()))
     }
 }
 

@@ -86,7 +86,7 @@ fn wrong_answers(request: &Request) -> &'static [Fault] {
         _ if request.is_write() => {
             &[Fault::Refuse(409), Fault::Refuse(429), Fault::Refuse(500), Fault::FailAfter, Fault::Silence]
         }
-        _ => &[Fault::Refuse(500), Fault::Silence],
+        _ => &[Fault::Refuse(500), Fault::Silence, Fault::Stall],
     }
 }
 
@@ -98,6 +98,7 @@ impl fmt::Display for Trial {
             Self::Request(target, Fault::Refuse(code)) => write!(f, "{target} is refused with {code}"),
             Self::Request(target, Fault::FailAfter) => write!(f, "{target} is carried out, but answered with 500"),
             Self::Request(target, Fault::Silence) => write!(f, "{target} is never answered"),
+            Self::Request(target, Fault::Stall) => write!(f, "the answer to {target} stops after its head"),
             Self::Events { step, plural, fate } => {
                 let kinds = if plural.is_empty() { "all kinds" } else { plural };
                 write!(f, "in step {step}, events of {kinds} {fate}")

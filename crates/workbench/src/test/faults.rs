@@ -30,7 +30,14 @@ pub(super) fn sweep(context: &Context<'_>, case: &Case) -> Result<Vec<Diagnostic
         Ok(sweep) => sweep,
         Err(problem) => return Ok(vec![problem.note("when the case was repeated, still with no fault")]),
     };
-    let trials = sweep.trials(context.options.seed);
+    let mut trials = sweep.trials(context.options.seed);
+    if let Some(text) = &context.options.matching {
+        trials.retain(|trial| trial.to_string().contains(text));
+        if trials.is_empty() {
+            let problem = Diagnostic::error(format!("no fault of this case has \"{text}\" in its description"));
+            return Ok(vec![problem.hint("choose the case with --case, and copy the text from a sweep's output")]);
+        }
+    }
     let chosen = context.options.trials.unwrap_or(usize::MAX).min(trials.len());
     let mut findings = Vec::new();
     for (index, trial) in trials[..chosen].iter().enumerate() {

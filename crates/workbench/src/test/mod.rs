@@ -34,6 +34,8 @@ pub struct TestOptions {
     pub faults: bool,
     /// How many of the sweep's faults to try, chosen by `seed`; `None` means all.
     pub trials: Option<usize>,
+    /// Text that the description of a fault must have.
+    pub matching: Option<String>,
     pub seed: u64,
 }
 
