@@ -18,6 +18,8 @@ type Result<T> = std::result::Result<T, Diagnostic>;
 
 /// Helm's own settings that would lead it to another cluster or user than ours.
 const OVERRIDES: &str = "HELM_KUBE";
+/// On each revision, with the digest of what it was to deploy.
+const WANTED_LABEL: &str = "rolecall.dev/wanted";
 
 /// `helmVERSION` as the driver's image has it, or else `helm`, on `PATH` or among a test control plane's programs.
 pub fn find_helm(version: &str, variable: impl Fn(&str) -> Option<String>) -> Option<PathBuf> {
@@ -83,6 +85,16 @@ pub(crate) struct Release {
     pub(crate) info: Map,
     /// The keg that its label names.
     pub(crate) keg: Option<String>,
+    /// The [`Install::digest`] of its newest revision, if that is ours.
+    pub(crate) wanted: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Step {
+    Install,
+    /// An install over one that failed, whose objects it adopts.
+    Reinstall,
+    Upgrade,
 }
 
 pub(crate) struct Helm<'a> {
@@ -110,6 +122,7 @@ impl<'a> Helm<'a> {
             ".Info.LastDeployed.Format \"Mon Jan _2 15:04:05 2006\"",
             "printf \"%s-%s\" .Chart.Metadata.Name .Chart.Metadata.Version",
             &format!("index .Labels \"{KEG_LABEL}\""),
+            &format!("index .Labels \"{WANTED_LABEL}\""),
             ".Manifest",
         ];
         let template = format!("--template={{{{with .Release}}}}{{{{{}}}}}{{{{end}}}}", fields.join("}}\n{{"));
@@ -118,7 +131,8 @@ impl<'a> Helm<'a> {
             text => text?,
         };
         let unreadable = || Diagnostic::error(format!("Helm get failed: cannot read its answer about {id}"));
-        let [revision, status, deployed, chart, keg, manifest] = text.splitn(6, '\n').collect::<Vec<_>>()[..] else {
+        let [revision, status, deployed, chart, keg, wanted, manifest] = text.splitn(7, '\n').collect::<Vec<_>>()[..]
+        else {
             return Err(unreadable());
         };
         let mut manifest =
@@ -127,7 +141,8 @@ impl<'a> Helm<'a> {
         let mut info = Map::new().with("name", &id.name).with("namespace", &id.namespace);
         info.insert("revision", revision.parse::<i64>().map_err(|_| unreadable())?);
         info.extend([("status", status), ("lastDeployed", deployed), ("released", deployed), ("chart", chart)]);
-        Ok(Some(Release { info: info.with("manifest", manifest), keg: (!keg.is_empty()).then(|| keg.into()) }))
+        let keg = (!keg.is_empty()).then(|| keg.into());
+        Ok(Some(Release { info: info.with("manifest", manifest), keg, wanted: wanted.into() }))
     }
 
     pub(crate) fn add_values(&self, id: &Id, release: &mut Release) -> Result<()> {
@@ -141,10 +156,15 @@ impl<'a> Helm<'a> {
         Ok(())
     }
 
-    pub(crate) fn deploy(&self, install: &Install, keg_name: &str, upgrade: bool) -> Result<()> {
-        let verb = if upgrade { "upgrade" } else { "install" };
-        let mut flags = vec![verb.into(), format!("--labels={KEG_LABEL}={keg_name}")];
-        flags.extend(upgrade.then(|| "--reuse-values".into()));
+    pub(crate) fn deploy(&self, install: &Install, keg_name: &str, step: Step) -> Result<()> {
+        let (verb, flag) = match step {
+            Step::Install => ("install", None),
+            Step::Reinstall => ("install", Some("--replace")),
+            Step::Upgrade => ("upgrade", Some("--reuse-values")),
+        };
+        let mut flags =
+            vec![verb.into(), format!("--labels={KEG_LABEL}={keg_name},{WANTED_LABEL}={}", install.digest())];
+        flags.extend(flag.map(Into::into));
         flags.extend((0..install.values.len()).map(|index| format!("--values=values-{index}.yaml")));
         flags.extend(
             install.set_files.iter().enumerate().map(|(index, (key, _))| format!("--set-file={key}=file-{index}")),

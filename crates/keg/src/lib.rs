@@ -19,6 +19,7 @@ mod package;
 mod plan;
 mod record;
 mod request;
+mod revision;
 mod store;
 mod strategy;
 mod terminal;

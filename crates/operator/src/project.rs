@@ -114,6 +114,7 @@ impl Project {
             program.run(&Job {
                 object,
                 finalizing,
+                is_retry: false,
                 session,
                 journal: &journal,
                 work_dir,

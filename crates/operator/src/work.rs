@@ -36,6 +36,8 @@ pub(crate) struct Job<'a> {
     pub(crate) object: &'a Value,
     /// It is being deleted, and its finalizer comes off if this succeeds.
     pub(crate) finalizing: bool,
+    /// Its last turn failed.
+    pub(crate) is_retry: bool,
     pub(crate) session: &'a Arc<Session>,
     pub(crate) journal: &'a Arc<Journal>,
     pub(crate) work_dir: WorkDir,

@@ -4,10 +4,10 @@ use cluster::ObjectRef;
 use value::{Diagnostic, Value, json, value};
 
 use super::{Change, Operation, Progress, Result};
-use crate::helm::{Install, Release};
+use crate::helm::{Install, Release, Step};
 use crate::record::{Entry, Id, State};
 use crate::strategy::Cleanup;
-use crate::{api_error, digest, found};
+use crate::{api_error, digest, found, revision};
 
 const NOT_OURS: &str = "already exists, and is not this keg's";
 
@@ -34,14 +34,18 @@ impl Operation<'_> {
             self.record.notes.insert(id.to_string(), value!({}));
         }
         self.save()?;
-        let upgrade = current.map_or(Ok(false), |release| self.recover(&id, &release))?;
+        let step = current.map_or(Ok(Step::Install), |release| self.prepare(install, &release))?;
         if install.wait {
             (self.cx.report)(Progress::Waiting(&format!("Helm waits for the objects of {}", id.name)));
         }
-        self.helm.deploy(install, &self.plan.keg_name, upgrade)?;
+        self.helm.deploy(install, &self.plan.keg_name, step)?;
+        // Helm reports an install as done even if it could not record that.
+        if self.release(&id)?.is_none_or(|release| release.info["status"] != "deployed") {
+            return Err(Diagnostic::error(format!("Helm could not record the release {} as deployed", id.name)));
+        }
         let note = if self.is_repeated { self.note_of(install, cleanup, true)? } else { value!({}) };
         self.record.notes.insert(id.to_string(), note);
-        Ok(if upgrade { Change::Updated } else { Change::Created })
+        Ok(if step == Step::Upgrade { Change::Updated } else { Change::Created })
     }
 
     pub(super) fn uninstall(&self, entry: &Entry) -> Result<Change> {
@@ -88,12 +92,23 @@ impl Operation<'_> {
             .is_some_and(|entry| entry.state.was_created() || (entry.state == State::CreateFailed && is_failed_install))
     }
 
-    /// Helm refuses to touch a release on which it was cut short. Returns whether there is still one to upgrade.
-    fn recover(&self, id: &Id, release: &Release) -> Result<bool> {
-        match release.info["status"].as_str().unwrap_or_default() {
-            "pending-install" | "uninstalling" | "uninstalled" => self.helm.uninstall(id).map(|()| false),
-            "pending-upgrade" | "pending-rollback" => self.helm.roll_back(id).map(|()| true),
-            _ => Ok(true),
+    /// Chooses what Helm does with a release that exists. It refuses to touch one on which it was cut short.
+    fn prepare(&self, install: &Install, release: &Release) -> Result<Step> {
+        let (id, number) = (install.id(), &release.info["revision"]);
+        let status = release.info["status"].as_str().unwrap_or_default();
+        let is_pending = status.starts_with("pending-");
+        let is_unlocked = is_pending
+            && revision::mark_failed(&self.cx.session.client().session(), &id, number)
+                .map_err(|error| api_error(format_args!("unlock {id}"), &error))?;
+        // An upgrade would skip the install hooks. Only it removes what the manifest has dropped, though, and only it
+        // keeps the history short.
+        let is_install_again = number.as_int() == Some(1) && release.wanted == install.digest();
+        match status {
+            _ if is_install_again && (is_unlocked || (self.is_repeated && status == "failed")) => Ok(Step::Reinstall),
+            _ if is_unlocked => Ok(Step::Upgrade),
+            "pending-install" | "uninstalling" | "uninstalled" => self.helm.uninstall(&id).map(|()| Step::Install),
+            _ if is_pending => self.helm.roll_back(&id).map(|()| Step::Upgrade),
+            _ => Ok(Step::Upgrade),
         }
     }
 

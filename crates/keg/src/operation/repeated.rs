@@ -18,8 +18,13 @@ pub struct Converged {
 }
 
 /// Makes the cluster hold what the plan deploys, less what [`finish`] has cleaned up. If it does already, nothing is
-/// changed. `earlier` is from the last call, and spares asking Helm again.
-pub fn converge(cx: &Context<'_>, plan: &Plan, earlier: Option<&Contents>) -> Result<Converged, Errors> {
+/// changed. `earlier` is from the last call, and spares asking Helm again. `is_retry` says that the last one failed.
+pub fn converge(
+    cx: &Context<'_>,
+    plan: &Plan,
+    earlier: Option<&Contents>,
+    is_retry: bool,
+) -> Result<Converged, Errors> {
     let mut operation = Operation::begin(cx, plan, true).map_err(|error| vec![error])?;
     operation.releases.extend(earlier.iter().flat_map(|earlier| &earlier.releases).map(|(release, _)| release.clone()));
     if operation.record.notes[FINISHED]["plan"] != *plan.digest() {
@@ -30,8 +35,8 @@ pub fn converge(cx: &Context<'_>, plan: &Plan, earlier: Option<&Contents>) -> Re
     let (cleaned, wanted): (Vec<_>, Vec<_>) =
         plan.items.iter().partition(|item| outcomes.iter().any(|succeeded| item.cleanup.applies(*succeeded)));
     if let Err(mut errors) = operation.change(&wanted) {
-        // A repair that fails must not take down what has been running.
-        if outcomes.is_empty() {
+        // Neither a passing fault nor a repair that fails may take down what has been running.
+        if is_retry && outcomes.is_empty() {
             errors.extend(operation.remove(&operation.short_lived(false)).err().into_iter().flatten());
         }
         return Err(errors);

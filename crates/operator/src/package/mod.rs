@@ -54,7 +54,7 @@ impl Package {
         if job.deployed.is_none() {
             self.package.warnings().iter().chain(&plan.warnings).for_each(|warning| job.journal.warn(warning));
         }
-        let converged = keg::converge(cx, &plan, job.deployed.map(|deployed| &deployed.contents))?;
+        let converged = keg::converge(cx, &plan, job.deployed.map(|deployed| &deployed.contents), job.is_retry)?;
         let keg::Converged { contents, finished } = converged;
         Ok(Deployed { plan: Arc::new(plan), contents, finished, helm: self.helm.clone() })
     }

@@ -12,7 +12,7 @@ use readiness::{Retries, RetryDefaults};
 use template::{TemplateFile, render_stock};
 use value::{Diagnostic, Map, Source, Text, Value};
 
-pub(crate) use self::tracker::Tracker;
+pub(crate) use self::tracker::{Again, Tracker};
 use crate::watches::{self, Target, Watch};
 use crate::{ProjectSource, package, vars};
 

@@ -32,6 +32,12 @@ pub(crate) struct Tracker {
     waiting_since: Option<Instant>,
 }
 
+/// What is due after a while, even if nothing wakes the tracker.
+pub(crate) enum Again {
+    Judge(Duration),
+    Run(Duration),
+}
+
 impl Tracker {
     /// `wake` asks for a turn in which [`Tracker::judge`] and [`Tracker::record`] are called. It does not block.
     pub(crate) fn new(check: Arc<ReadyCheck>, cache: Cache, wake: Arc<dyn Fn() + Send + Sync>) -> Self {
@@ -71,8 +77,8 @@ impl Tracker {
         self.subject.as_ref()?.deployed()
     }
 
-    /// Looks at the objects. Returns when to look again, even if nothing wakes it.
-    pub(crate) fn judge(&mut self) -> Option<Duration> {
+    /// Looks at the objects.
+    pub(crate) fn judge(&mut self) -> Option<Again> {
         let subject = self.subject.as_mut()?;
         if self.watched.as_ref().is_none_or(|(objects, _)| !objects.iter().eq(subject.contents().all())) {
             let (objects, wake) = (subject.contents().all().cloned().collect::<Vec<_>>(), self.wake.clone());
@@ -90,14 +96,14 @@ impl Tracker {
                 if self.reason() != Some(Reason::Ready) || error.code() == Some(403) {
                     self.stand(Reason::Progressing, format!("cannot read the objects: {error}"));
                 }
-                return Some(AFTER_ERROR);
+                return Some(Again::Judge(AFTER_ERROR));
             }
         };
         let judgement = subject.judge(&input, &missing);
         let has_new_outputs = judgement.outputs.is_some() && judgement.outputs != self.outputs;
         self.outputs = judgement.outputs.or(self.outputs.take());
         let deadline = self.weigh(judgement.verdict, retries.map(|_| schedule));
-        [poll, deadline, self.clean_up(&input, has_new_outputs)].into_iter().flatten().min()
+        self.clean_up(&input, has_new_outputs).or_else(|| poll.into_iter().chain(deadline).min().map(Again::Judge))
     }
 
     /// Sets the standing. Returns how much longer "not ready" may last, if that is the verdict and has a limit.
@@ -121,8 +127,8 @@ impl Tracker {
         None
     }
 
-    /// Runs a package's immediate cleanup, once the wait is over. Returns when to come back to it.
-    fn clean_up(&mut self, seen: &Input, has_new_outputs: bool) -> Option<Duration> {
+    /// Runs a package's immediate cleanup, once the wait is over.
+    fn clean_up(&mut self, seen: &Input, has_new_outputs: bool) -> Option<Again> {
         let succeeded = self.reason().filter(|reason| *reason != Reason::Progressing)? == Reason::Ready;
         let Origin::Package(deployed) = &mut self.subject.as_mut()?.origin else { return None };
         if !deployed.plan.has_immediate_cleanup() || deployed.finished >= Some(succeeded) {
@@ -131,11 +137,13 @@ impl Tracker {
         // The outputs go to the status first, as what they were read from may be about to go.
         if has_new_outputs {
             self.stand(Reason::Progressing, "Running the immediate cleanup");
-            return Some(Duration::ZERO);
+            return Some(Again::Judge(Duration::ZERO));
         }
         let error = deployed.finish(self.cache.client(), seen, succeeded).err()?;
+        // Some of what the scripts look for may be gone by now. A run finds out from the keg, and completes the cleanup.
+        self.subject = None;
         self.stand(Reason::RunFailed, error);
-        Some(AFTER_ERROR)
+        Some(Again::Run(AFTER_ERROR))
     }
 
     fn stand(&mut self, reason: Reason, message: impl Into<String>) {

@@ -24,6 +24,7 @@ impl Reconcile<'_> {
         let job = Job {
             object,
             finalizing,
+            is_retry: self.memory.failures > 0,
             session: &session,
             journal: &journal,
             work_dir: self.controller.dirs.of(self.key()),

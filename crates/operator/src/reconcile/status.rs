@@ -10,7 +10,7 @@ use super::{Error, Reconcile};
 use crate::conditions::{self, Report};
 use crate::digest;
 use crate::log::Level;
-use crate::ready::Tracker;
+use crate::ready::{Again, Tracker};
 use crate::reason::Reason;
 use crate::schedule::Want;
 use crate::work::Done;
@@ -92,6 +92,10 @@ impl Reconcile<'_> {
         if let Some(news) = (tracker.reason() != before).then(|| tracker.summary()) {
             self.line(Level::Info, "Readiness changed").with("readiness", news);
         }
-        again.iter().for_each(|again| self.enqueue(Want::Check, *again));
+        match again {
+            Some(Again::Judge(after)) => self.enqueue(Want::Check, after),
+            Some(Again::Run(after)) => self.enqueue(Reason::Retry.want(), after),
+            None => {}
+        }
     }
 }

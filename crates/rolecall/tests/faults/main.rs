@@ -32,6 +32,11 @@ fn bitcoin_ends_the_same_under_faults() {
     check_slice("bitcoin", "sync");
 }
 
+#[test]
+fn the_package_ends_the_same_under_faults() {
+    check_slice("package", "lifecycle");
+}
+
 const CRD: &str = "
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition

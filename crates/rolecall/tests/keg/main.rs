@@ -37,6 +37,9 @@ const CHART: [(&str, &str); 3] = [
     ),
 ];
 
+const POST_INSTALL_HOOK: &str =
+    "{apiVersion: v1, kind: ConfigMap, metadata: {name: installed, annotations: {helm.sh/hook: post-install}}}";
+
 fn config_map(name: &str, data: &str) -> String {
     format!("---\napiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {name}\ndata: {{ {data} }}\n")
 }

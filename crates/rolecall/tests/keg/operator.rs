@@ -2,11 +2,14 @@
 
 use std::process::Command;
 
+use testbed::faults::{Fault, Proxy, Request, Target};
 use testbed::{
     Keeper, OperatorProcess, Ran, Sandbox, assert_in_order, condition, eventually, eventually_eq, json, shared,
 };
 
-use crate::{CHART, READY, ROLECALL, apply_app, config_map, names, operator, path_with_helm, set_flag, stands};
+use crate::{
+    CHART, POST_INSTALL_HOOK, READY, ROLECALL, apply_app, config_map, names, operator, path_with_helm, set_flag, stands,
+};
 
 fn project(sandbox: &Sandbox<'_>, files: &[(&str, &str)]) -> Keeper {
     sandbox.crd("App");
@@ -102,6 +105,73 @@ fn a_release_is_upgraded_only_for_a_change_or_for_drift() {
     sandbox.delete("App", "web");
     sandbox.wait_gone("App", "web");
     assert!(names(&sandbox, "ConfigMap").is_empty() && names(&sandbox, "Secret").is_empty());
+}
+
+#[test]
+fn a_fault_in_an_install_skips_no_hook_and_leaves_nothing_pending() {
+    // The first fails the install. The second only keeps Helm from recording that it is done.
+    for (verb, plural, earlier) in [("create", "services", 0), ("update", "secrets", 1)] {
+        let sandbox = shared().sandbox();
+        let own = [
+            ("kegd.yaml", "compose: [{name: Create, deploy: [{helm: {chart: app, name: app}}]}]"),
+            ("helm/app/templates/hook.yaml", POST_INSTALL_HOOK),
+            (
+                "helm/app/templates/service.yaml",
+                "{apiVersion: v1, kind: Service, metadata: {name: app}, spec: {clusterIP: None}}",
+            ),
+        ];
+        let project = project(&sandbox, &[&own[..], &CHART].concat());
+        let proxy = Proxy::start(sandbox.plane, sandbox.plane.kubeconfig()).unwrap();
+        let request = Request { verb, api_version: "v1".into(), plural: plural.into(), subresource: String::new() };
+        proxy.arm(Target { request, earlier }, Fault::Refuse(500));
+        let _operator = operator(&sandbox, project.dir(), proxy.kubeconfig()).start();
+        apply_app(&sandbox, "");
+        stands(&sandbox, "Ready", "");
+        assert_eq!(deployed(&sandbox), ["app", "installed"]);
+        let statuses = sandbox.list("Secret").into_iter().map(|record| record["metadata"]["labels"]["status"].clone());
+        assert_eq!(statuses.collect::<Vec<_>>(), ["failed", "deployed"]);
+    }
+}
+
+#[test]
+fn a_failed_deploy_is_cleaned_up_once_it_has_failed_again() {
+    let sandbox = shared().sandbox();
+    let strategy = "compose: [{name: Create, deploy: [{objects: {file: a.yaml}, immediateCleanupOn: Failure}]}]";
+    let objects = config_map("a", "") + "---\n{apiVersion: v1, kind: Secret, metadata: {name: '{{ name }}'}}";
+    let project = project(&sandbox, &[("kegd.yaml", strategy), ("objects/a.yaml", &objects)]);
+    let proxy = Proxy::start(sandbox.plane, sandbox.plane.kubeconfig()).unwrap();
+    let request =
+        Request { verb: "patch", api_version: "v1".into(), plural: "secrets".into(), subresource: String::new() };
+    proxy.arm(Target { request, earlier: 0 }, Fault::Refuse(500));
+    let _operator = operator(&sandbox, project.dir(), proxy.kubeconfig()).start();
+    let deletes = || proxy.journal().iter().filter(|seen| seen.request.verb == "delete").count();
+    apply_app(&sandbox, "name: valid");
+    stands(&sandbox, "Ready", "");
+    assert_eq!((proxy.is_armed(), deletes()), (false, 0));
+
+    apply_app(&sandbox, "name: Not_Valid");
+    eventually("the cleanup", || deletes() > 0);
+}
+
+#[test]
+fn a_cleanup_that_fails_halfway_still_ends_ready() {
+    let sandbox = shared().sandbox();
+    let strategy = "
+compose:
+- name: Create
+  deploy: [{objects: {file: flag.yaml}, immediateCleanupOn: Success}]
+  checkReady: {script: ready.py, maxAttempts: -1}";
+    let files = [("kegd.yaml", strategy), ("objects/flag.yaml", &config_map("flag", "")), ("scripts/ready.py", READY)];
+    let project = project(&sandbox, &files);
+    let proxy = Proxy::start(sandbox.plane, sandbox.plane.kubeconfig()).unwrap();
+    let request =
+        Request { verb: "delete", api_version: "v1".into(), plural: "configmaps".into(), subresource: String::new() };
+    proxy.arm(Target { request, earlier: 0 }, Fault::FailAfter);
+    let _operator = operator(&sandbox, project.dir(), proxy.kubeconfig()).start();
+    apply_app(&sandbox, "");
+    set_flag(&sandbox, "up");
+    stands(&sandbox, "Ready", "");
+    assert!(!proxy.is_armed() && deployed(&sandbox).is_empty());
 }
 
 #[test]

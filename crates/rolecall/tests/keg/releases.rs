@@ -2,9 +2,9 @@
 
 use std::process::Command;
 
-use testbed::{Keeper, Program, Ran, Sandbox, eventually, json, output_of, shared};
+use testbed::{Keeper, Program, Ran, Sandbox, assert_in_order, eventually, json, output_of, shared};
 
-use crate::{CHART, assert_has, complete, config_map, fail, keg_command, names, record};
+use crate::{CHART, POST_INSTALL_HOOK, assert_has, complete, config_map, fail, keg_command, names, record};
 
 /// Deploys the chart as the release `app`, with these further keys.
 fn charted(sandbox: &Sandbox<'_>, keys: &str) -> Keeper {
@@ -104,6 +104,29 @@ fn an_install_that_failed_or_was_cut_short_can_be_run_again() {
     std::fs::remove_file(claim).unwrap();
     complete(&sandbox, "Create", package.dir(), &[]);
     assert_has(&helm(&sandbox, &package, &["status", "app"]), "STATUS: deployed");
+}
+
+#[test]
+fn an_install_that_was_cut_short_keeps_its_objects_and_gets_its_hooks() {
+    let sandbox = shared().sandbox();
+    let package = charted(&sandbox, "chart: app, wait: true, timeout: 60");
+    let claim = "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data},
+      spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}";
+    package.write("helm/app/templates/claim.yaml", claim).unwrap();
+    package.write("helm/app/templates/hook.yaml", POST_INSTALL_HOOK).unwrap();
+    let mut install = package.spawn(&mut keg_command(&sandbox, "Create", package.dir()), "install.log").unwrap();
+    let before = sandbox.wait("PersistentVolumeClaim", "data", |_| true);
+    install.kill().and_then(|()| install.wait()).unwrap();
+
+    package.write("kegd.yaml", "compose: [{name: Create, deploy: [{helm: {name: app, chart: app}}]}]").unwrap();
+    complete(&sandbox, "Create", package.dir(), &[]);
+    let after = sandbox.get("PersistentVolumeClaim", "data");
+    assert_eq!(
+        (&after["metadata"]["uid"], &after["metadata"]["deletionTimestamp"]),
+        (&before["metadata"]["uid"], &json!(null))
+    );
+    assert_eq!(names(&sandbox, "ConfigMap"), ["app", "installed", "keg-web-1"]);
+    assert_in_order(&helm(&sandbox, &package, &["history", "app"]), &["failed", "Helm was cut short", "deployed"]);
 }
 
 #[test]
