@@ -65,9 +65,6 @@ pub(crate) fn push_text(out: &mut String, value: &Value) -> Result<()> {
 }
 
 pub(crate) fn iterate(value: &Value) -> Result<List> {
-    if let Value::Text(text) = value {
-        limits::check_items(text.len() / 4)?;
-    }
     match SpecialKind::of(usable(value)?) {
         Some(SpecialKind::Range(range)) => range.items(),
         Some(SpecialKind::View(view, map)) => Ok(view.items(map)),

@@ -28,3 +28,5 @@ pub use crate::value::{Object, Value};
 
 /// How deep lists and maps may nest in anything that we parse. Real objects stay under 30.
 pub const MAX_DEPTH: usize = 400;
+/// The most values that one text is parsed or cut into. Each takes many times the room of its text if that is short.
+pub const MAX_PARTS: usize = 4_000_000;

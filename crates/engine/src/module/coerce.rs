@@ -94,6 +94,7 @@ fn whole(number: f64) -> Option<Value> {
 
 fn parse_dict(text: &Text) -> Result<Value, String> {
     if text.starts_with('{') {
+        python::check_parts(text.matches(',')).map_err(|error| error.message)?;
         let parsed = json::parse_as(text.as_str(), text.kind()).ok();
         let parsed = parsed.or_else(|| Some(python::literal_eval(text)?.with_text_kind(text.kind())));
         return parsed.filter(|value| value.as_map().is_some()).ok_or("unable to evaluate string as dictionary".into());

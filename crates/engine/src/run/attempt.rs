@@ -244,7 +244,7 @@ impl Call {
         };
         done.is_data = !self.module.is_some_and(actions::sets_variables) || done.is_failed();
         if !self.module.is_some_and(actions::is_own) {
-            add_lines(&mut done.fields);
+            add_lines(&mut done.fields)?;
         }
         complete(&mut done.fields);
         done.fields["warnings"].items().iter().for_each(|warning| cx.warn(warning.to_string()));
@@ -285,15 +285,16 @@ pub(super) fn skipped(condition: &Value) -> Done {
     Done::new(fields.with("skip_reason", "Conditional result was False").with("false_condition", condition))
 }
 
-fn add_lines(fields: &mut Map) {
+fn add_lines(fields: &mut Map) -> Result<(), Failure> {
     for (stream, lines) in [("stdout", "stdout_lines"), ("stderr", "stderr_lines")] {
         if let Some(text) = fields[stream].as_text().filter(|_| !fields.contains_key(lines)).cloned() {
-            fields.insert(
-                lines,
-                python::split_lines(&text, false).into_iter().map(Value::unsafe_text).collect::<Value>(),
-            );
+            python::check_parts(python::split_lines(&text, false)).map_err(|error| {
+                Failure::new(format!("cannot make `{lines}`: {error}")).hint("send the output to a file")
+            })?;
+            fields.insert(lines, python::split_lines(&text, false).map(Value::unsafe_text).collect::<Value>());
         }
     }
+    Ok(())
 }
 
 /// Adds what Ansible adds to every task's result.

@@ -48,6 +48,7 @@ fn run(cx: &mut TaskCx<'_>, args: &Args) -> Result<Outcome, Failure> {
     };
     let pod = pods.at(namespace, &name);
     let log = read(&api, args, pod).map_err(|error| unreadable(pod, &error))?;
+    value::python::check_parts(log.split('\n'))?;
     let lines: Value = log.split('\n').map(Value::unsafe_text).collect();
     Ok(Outcome::unchanged().with("log", log).with("log_lines", lines))
 }

@@ -60,6 +60,7 @@ pub(super) fn pipe(cx: &TaskCx<'_>, _: &Templar<'_>, terms: &[Value], _: &Map) -
 
 pub(super) fn lines(cx: &TaskCx<'_>, _: &Templar<'_>, terms: &[Value], _: &Map) -> Found {
     let outputs = terms.iter().map(|term| printed_by(cx, "lines", term)).collect::<Result<Vec<_>, _>>()?;
+    python::check_parts(outputs.iter().flat_map(|output| output.lines()))?;
     Ok(outputs.iter().flat_map(|output| output.lines()).map(Value::from).collect())
 }
 
@@ -87,7 +88,12 @@ pub(super) fn url(cx: &TaskCx<'_>, _: &Templar<'_>, terms: &[Value], given: &Map
             return Err(Error::new(format!("Received HTTP error for {url} : {}", response.message())));
         }
         let text = String::from_utf8_lossy(&body.0);
-        if args.bool("split_lines") { found.extend(text.lines().map(Value::from)) } else { found.push(text.into()) }
+        if args.bool("split_lines") {
+            python::check_parts(text.lines())?;
+            found.extend(text.lines().map(Value::from));
+        } else {
+            found.push(text.into());
+        }
     }
     Ok(found)
 }

@@ -85,7 +85,10 @@ fn uri(cx: &mut TaskCx<'_>, args: &Args) -> Result<Outcome, Failure> {
     };
     let subtype = content_type.split(';').next().and_then(|kind| kind.trim().rsplit(['/', '+']).next());
     if matches!(subtype, Some("json" | "javascript")) {
-        result.extend(json::parse(&*text).ok().map(|parsed| ("json", parsed)));
+        match json::parse(&*text) {
+            Err(error) if error.is_limit() => return Err(Failure::new(format!("cannot read the response: {error}"))),
+            parsed => result.extend(parsed.ok().map(|parsed| ("json", parsed))),
+        }
     }
     result.extend(args.bool("return_content").then_some(("content", text)));
     if is_expected {

@@ -42,6 +42,7 @@ fn a_run_past_a_limit_fails_alone() {
         ("file", "- include_vars: file.yml", "32 MiB"),
         ("includes", "- include_tasks: includes.yml", "deep"),
         ("size", "- set_fact: {text: \"{{ 'x' * 10000000000 }}\"}", "MiB"),
+        ("lines", "- shell: yes | head -n 5000000", "limit of 4000000"),
         ("recursion", "- {set_fact: {text: '{{ a }}'}, vars: {a: '{{ a }}'}}", "recursive"),
     ];
     let stage = Stage::new("", "- {include_tasks: '{{ past }}.yml', when: past is defined}");

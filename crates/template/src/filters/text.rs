@@ -76,7 +76,7 @@ fn indent(call: Call<'_>) -> Result<Value> {
     };
     let (text, first, blank) = (format!("{}\n", call.str()?), first.flag()?, blank.flag()?);
     let mut indented = String::with_capacity(text.len() * 2);
-    for (index, line) in split_lines(&text, false).into_iter().enumerate() {
+    for (index, line) in split_lines(&text, false).enumerate() {
         let has_margin = if index == 0 { first } else { blank || !line.is_empty() };
         indented.extend([if index == 0 { "" } else { "\n" }, if has_margin { &margin } else { "" }, line]);
         limits::check_bytes(indented.len())?;
@@ -111,7 +111,7 @@ fn word_wrap(call: Call<'_>) -> Result<Value> {
     let [width, break_long, newline, break_hyphens] =
         call.bind(["width", "break_long_words", "wrapstring", "break_on_hyphens"])?;
     let (newline, mut wrapped) = (newline.optional_str()?.unwrap_or("\n"), String::new());
-    for (index, paragraph) in split_lines(call.str()?, false).into_iter().enumerate() {
+    for (index, paragraph) in split_lines(call.str()?, false).enumerate() {
         let width = usize::try_from(width.int_or(79)?).ok().filter(|width| *width > 0);
         let wrapper = Wrapper {
             width: width.ok_or_else(|| Error::new("the width must be more than 0"))?,

@@ -56,7 +56,7 @@ impl Output {
         match self.lone {
             Some(value) => convert_lone(value, conversion, tainted),
             None if !self.started && conversion == Conversion::Native => Ok(Value::None),
-            None => Ok(convert_text(Text::from(self.text), conversion, tainted)),
+            None => convert_text(Text::from(self.text), conversion, tainted),
         }
     }
 }
@@ -107,15 +107,17 @@ pub(super) fn convert_lone(value: Value, conversion: Conversion, tainted: bool) 
             text.into()
         }
     };
-    Ok(convert_text(text, conversion, tainted))
+    convert_text(text, conversion, tainted)
 }
 
-fn convert_text(text: Text, conversion: Conversion, tainted: bool) -> Value {
+fn convert_text(text: Text, conversion: Conversion, tainted: bool) -> Result<Value> {
     let value = match conversion {
         Conversion::Literal if text.starts_with(['{', '[']) || text == "True" || text == "False" => {
+            python::check_parts(text.matches(','))?;
             python::literal_eval_with_json_names(&text)
         }
         Conversion::Native if !is_indented(&text) => {
+            python::check_parts(text.matches(','))?;
             python::literal_eval(&text).map(|literal| match (literal, text.chars().next()) {
                 (Value::Text(inner), Some(quote)) => format!("{quote}{inner}{quote}").into(),
                 (other, _) => other,
@@ -124,7 +126,7 @@ fn convert_text(text: Text, conversion: Conversion, tainted: bool) -> Value {
         _ => None,
     };
     let value = value.unwrap_or_else(|| text.into());
-    if tainted { value.mark_unsafe() } else { value }
+    Ok(if tainted { value.mark_unsafe() } else { value })
 }
 
 /// Whether the first line that is not blank starts with space, which Python's parser refuses.

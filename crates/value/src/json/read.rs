@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use crate::{List, MAX_DEPTH, Map, Text, TextKind, Value};
+use crate::{List, MAX_DEPTH, MAX_PARTS, Map, Text, TextKind, Value};
 
 /// Reads data from outside: all its text is unsafe.
 pub fn parse(bytes: impl AsRef<[u8]>) -> Result<Value, Error> {
@@ -30,7 +30,8 @@ pub struct Error {
 }
 
 const TOO_DEEP: &str = "Nested deeper than the limit of 400 levels";
-const _: () = assert!(MAX_DEPTH == 400);
+const TOO_MANY: &str = "More than the limit of 4000000 values";
+const _: () = assert!(MAX_DEPTH == 400 && MAX_PARTS == 4_000_000);
 
 impl Error {
     fn new(message: &'static str, before: &str) -> Self {
@@ -45,6 +46,11 @@ impl Error {
 
     pub fn is_too_deep(&self) -> bool {
         self.message == TOO_DEEP
+    }
+
+    /// Whether the text may well be JSON, but passes one of our limits.
+    pub fn is_limit(&self) -> bool {
+        self.is_too_deep() || self.message == TOO_MANY
     }
 }
 
@@ -61,6 +67,7 @@ pub struct Reader<'a> {
     text: &'a str,
     at: usize,
     depth: usize,
+    built: usize,
     kind: TextKind,
     /// The items of the open containers, so that each is allocated once, at its final size.
     pending: Vec<Value>,
@@ -70,7 +77,7 @@ impl<'a> Reader<'a> {
     pub fn new(bytes: &'a [u8]) -> Result<Self, Error> {
         let text = str::from_utf8(bytes)
             .map_err(|error| Error::new("Invalid UTF-8", &String::from_utf8_lossy(&bytes[..error.valid_up_to()])))?;
-        Ok(Self { text, at: 0, depth: 0, kind: TextKind::Unsafe, pending: Vec::new() })
+        Ok(Self { text, at: 0, depth: 0, built: 0, kind: TextKind::Unsafe, pending: Vec::new() })
     }
 
     /// The first byte of the next value.
@@ -83,6 +90,10 @@ impl<'a> Reader<'a> {
 
     /// Builds the next value.
     pub fn value(&mut self) -> Result<Value, Error> {
+        self.built += 1;
+        if self.built > MAX_PARTS {
+            return Err(self.error(TOO_MANY));
+        }
         let base = self.pending.len();
         match self.peek() {
             Some(b'"') => self.string().map(|text| Value::Text(Text::new(&text, self.kind))),

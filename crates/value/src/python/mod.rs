@@ -14,6 +14,8 @@ mod sequence;
 
 use std::fmt;
 
+use crate::MAX_PARTS;
+
 pub use arithmetic::{add, div, floor_div, modulo, mul, neg, pos, pow, sub};
 pub use codec::{decode, encode, to_bytes, to_text};
 pub(crate) use compare::compare_numbers;
@@ -71,6 +73,14 @@ pub fn check_size(bytes: u64) -> Result<(), Error> {
         ErrorKind::Limit,
         format!("the result would be larger than the limit of {} MiB", MAX_RESULT_BYTES >> 20),
     ))
+}
+
+/// Fails if a text would fall into more than [`MAX_PARTS`] of these.
+pub fn check_parts(mut parts: impl Iterator) -> Result<(), Error> {
+    if parts.nth(MAX_PARTS).is_none() {
+        return Ok(());
+    }
+    Err(Error::new(ErrorKind::Limit, format!("the result would have more than the limit of {MAX_PARTS} items")))
 }
 
 impl fmt::Display for Error {

@@ -1,6 +1,6 @@
 //! `len`, iteration, `in`, subscripts and slices. Text counts in characters, and its pieces stay unsafe if it was.
 
-use super::{Error, ErrorKind};
+use super::{Error, ErrorKind, check_parts};
 use crate::{List, Text, TextKind, Value};
 
 pub fn len(value: &Value) -> Result<usize, Error> {
@@ -15,6 +15,11 @@ pub fn len(value: &Value) -> Result<usize, Error> {
 
 /// `list(value)`.
 pub fn iterate(value: &Value) -> Result<List, Error> {
+    match value {
+        Value::Text(text) => check_parts(text.chars())?,
+        Value::Bytes(bytes) => check_parts(bytes.iter())?,
+        _ => {}
+    }
     match value {
         Value::List(items) | Value::Tuple(items) => Ok(items.clone()),
         Value::Map(map) => Ok(map.keys().collect()),

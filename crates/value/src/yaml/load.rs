@@ -11,7 +11,7 @@ use indexmap::IndexMap;
 
 use super::resolve::{self, Type};
 use super::{MAX_ALIAS_BYTES, Node};
-use crate::{Diagnostic, MAX_DEPTH, Source, Span, Text, TextKind, Value};
+use crate::{Diagnostic, MAX_DEPTH, MAX_PARTS, Source, Span, Text, TextKind, Value};
 
 /// How often a text is mended where libyaml is more lenient than this parser. Each costs one more pass over it.
 const MAX_MENDS: usize = 64;
@@ -36,6 +36,7 @@ pub(super) fn documents_typed_by<T: Tree>(
             open: Vec::new(),
             anchors: HashMap::new(),
             aliased: 0,
+            built: 0,
             documents: Vec::new(),
         };
         let Some(error) = builder.read(&text)? else { return Ok(builder.documents) };
@@ -80,6 +81,7 @@ struct Builder<'a, T> {
     open: Vec<Open<T>>,
     anchors: HashMap<usize, T>,
     aliased: u64,
+    built: usize,
     documents: Vec<(T, Span)>,
 }
 
@@ -247,6 +249,10 @@ impl<T: Tree> Builder<'_, T> {
     }
 
     fn add(&mut self, tree: T, anchor: usize, range: Range<usize>) -> Result<(), Diagnostic> {
+        self.built += 1;
+        if self.built > MAX_PARTS {
+            return Err(self.error(format!("more than the limit of {MAX_PARTS} values"), range));
+        }
         if anchor != 0 {
             self.anchors.insert(anchor, tree.clone());
         }

@@ -1,4 +1,4 @@
-use value::{MAX_DEPTH, TextKind, Value, json, python, yaml};
+use value::{MAX_DEPTH, MAX_PARTS, TextKind, Value, json, python, yaml};
 
 fn nested(depth: usize) -> String {
     "[".repeat(depth) + &"]".repeat(depth)
@@ -12,6 +12,18 @@ fn nesting_is_read_up_to_the_limit_and_refused_past_it() {
     assert!(yaml::parse(&nested(MAX_DEPTH + 1), TextKind::Plain).is_err());
     assert!(yaml::parse(&nested(100_000), TextKind::Plain).unwrap_err().message.contains("limit of 400"));
     assert_eq!(python::literal_eval(&nested(100_000)), None);
+}
+
+#[test]
+fn a_text_of_too_many_tiny_values_is_refused() {
+    let zeros = |count: usize| format!("[{}0]", "0,".repeat(count - 1));
+    assert_eq!(json::parse(zeros(MAX_PARTS - 1)).unwrap().items().len(), MAX_PARTS - 1);
+    assert!(json::parse(zeros(MAX_PARTS)).unwrap_err().is_limit());
+    let blank = Value::from("\n".repeat(MAX_PARTS + 1));
+    let cut = |name, args: &[Value]| python::call_method(&blank, name, args, &value::Map::new()).map(drop);
+    for result in [cut("splitlines", &[]), cut("split", &["\n".into()]), python::iterate(&blank).map(drop)] {
+        assert_eq!(result.unwrap_err().kind, python::ErrorKind::Limit);
+    }
 }
 
 #[test]

@@ -3,9 +3,9 @@
 use super::{Call, int, int_or, window};
 use crate::python::print::is_printable;
 use crate::python::sequence::piece;
-use crate::python::{Error, check_size, format, iterate};
+use crate::python::{Error, check_parts, check_size, format, iterate};
 use crate::python::{decode, encode};
-use crate::{Text, Value};
+use crate::{MAX_PARTS, Text, Value};
 
 #[rustfmt::skip]
 pub(super) const NAMES: &[&str] = &[
@@ -22,17 +22,16 @@ pub fn is_space(letter: char) -> bool {
 }
 
 /// `str.splitlines`.
-pub fn split_lines(text: &str, keep_ends: bool) -> Vec<&str> {
+pub fn split_lines(text: &str, keep_ends: bool) -> impl Iterator<Item = &str> {
     const BREAKS: [char; 10] = ['\n', '\r', '\x0b', '\x0c', '\x1c', '\x1d', '\x1e', '\u{85}', '\u{2028}', '\u{2029}'];
-    let mut lines = Vec::new();
     let mut rest = text;
-    while let Some((at, found)) = rest.match_indices(BREAKS).next() {
+    std::iter::from_fn(move || {
+        let (at, found) = rest.match_indices(BREAKS).next().unwrap_or((rest.len(), ""));
         let end = at + if rest[at..].starts_with("\r\n") { 2 } else { found.len() };
-        lines.push(&rest[..if keep_ends { end } else { at }]);
+        let line = &rest[..if keep_ends { end } else { at }];
         rest = &rest[end..];
-    }
-    lines.extend((!rest.is_empty()).then_some(rest));
-    lines
+        (end > 0).then_some(line)
+    })
 }
 
 pub(super) fn call(text: &Text, call: &Call<'_>) -> Result<Value, Error> {
@@ -40,7 +39,11 @@ pub(super) fn call(text: &Text, call: &Call<'_>) -> Result<Value, Error> {
     let pieces = |parts: Vec<&str>| parts.into_iter().map(|part| piece(text, part)).collect::<Value>();
     match call.name {
         "split" | "rsplit" => split(text, call).map(pieces),
-        "splitlines" => call.named(["keepends"], 0).map(|[keep]| pieces(split_lines(text, keep.is_truthy()))),
+        "splitlines" => {
+            let [keep] = call.named(["keepends"], 0)?;
+            check_parts(split_lines(text, false))?;
+            Ok(split_lines(text, keep.is_truthy()).map(|line| piece(text, line)).collect())
+        }
         "partition" | "rpartition" => Ok(Value::tuple(partition(text, call)?.map(|part| piece(text, part)))),
         "strip" | "lstrip" | "rstrip" => {
             let unwanted = call.positional(0).and_then(|[letters]| call.optional_text(letters))?;
@@ -83,21 +86,15 @@ pub(super) fn call_on_bytes(bytes: &[u8], call: &Call<'_>) -> Result<Value, Erro
 
 fn split<'a>(text: &'a str, call: &Call<'_>) -> Result<Vec<&'a str>, Error> {
     let [separator, most] = call.named(["sep", "maxsplit"], 0)?;
-    let most = usize::try_from(int_or(most, -1)?).unwrap_or(usize::MAX - 1);
+    let most = usize::try_from(int_or(most, -1)?).unwrap_or(usize::MAX).min(MAX_PARTS);
     let from_end = call.name == "rsplit";
-    // Each part takes room of its own, however short it is. Only a long text can have too many.
-    if check_size((text.len() * size_of::<&str>()) as u64).is_err() {
-        let cuts = call
-            .optional_text(separator)?
-            .map_or_else(|| text.split_whitespace().count(), |cut| text.matches(cut).count());
-        check_size((cuts.min(most) * size_of::<&str>()) as u64)?;
-    }
-    let mut parts = match call.optional_text(separator)? {
+    let mut parts: Vec<_> = match call.optional_text(separator)? {
         Some("") => return Err(Error::value_error("empty separator")),
         Some(separator) if from_end => text.rsplitn(most + 1, separator).collect(),
         Some(separator) => text.splitn(most + 1, separator).collect(),
         None => words(text, most, from_end),
     };
+    check_parts(parts.iter())?;
     if from_end {
         parts.reverse();
     }
