@@ -17,6 +17,7 @@ mod error;
 mod ownership;
 mod proxy;
 mod raw;
+mod scratch;
 pub mod serve;
 mod session;
 mod task;
@@ -29,6 +30,7 @@ pub use crate::client::{
 };
 pub use crate::error::{ApiError, Error, Result};
 pub use crate::proxy::Relayed;
+pub use crate::scratch::Scratch;
 pub use crate::session::{Call, Changes, Exec, ExecOutput, Patch, Planned, Session};
 pub use crate::task::runtime;
 pub use crate::watch::{Watch, WatchEvent};

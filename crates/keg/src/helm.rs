@@ -2,13 +2,12 @@
 
 use std::fs;
 use std::io;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
 
-use tempfile::TempDir;
+use cluster::Scratch;
 use value::{Diagnostic, Map, TextKind, json, value, yaml};
 
 use crate::record::Id;
@@ -221,11 +220,8 @@ impl<'a> Helm<'a> {
 }
 
 /// A private folder with the files of `install`.
-fn workspace(install: Option<&Install>) -> io::Result<TempDir> {
-    let mut builder = tempfile::Builder::new();
-    builder.prefix("rolecall-helm-").permissions(fs::Permissions::from_mode(0o700));
-    // Under `readOnlyRootFilesystem` there may be no other place.
-    let dir = builder.tempdir().or_else(|error| builder.tempdir_in("/dev/shm").map_err(|_| error))?;
+fn workspace(install: Option<&Install>) -> io::Result<Scratch> {
+    let dir = Scratch::new()?;
     let Some(install) = install else { return Ok(dir) };
     let write = |name: &str, bytes: &[u8]| {
         let path = dir.path().join(name);

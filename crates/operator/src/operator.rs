@@ -4,8 +4,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
-use cluster::Client;
 use cluster::serve::Server;
+use cluster::{Client, Scratch};
 use parking_lot::Mutex;
 use tokio::signal::unix::{SignalKind, signal};
 use value::Diagnostic;
@@ -40,6 +40,7 @@ impl Operator {
     pub fn start(project: Project, client: Client, options: Options, log: Log) -> Result<Self, Diagnostic> {
         let no_thread = |error| Diagnostic::error(format!("cannot start a thread: {error}"));
         announce(&project, &options, &log);
+        Scratch::sweep();
         let candidate =
             options.election.as_ref().map(|election| Candidate::new(election, &options.label_selector, &client, &log));
         let candidate = candidate.transpose()?;

@@ -6,9 +6,11 @@ mod protobuf;
 mod relay;
 
 use std::collections::HashMap;
+use std::fs::File;
 use std::io::{self, Write};
 use std::net::{Ipv4Addr, TcpListener};
-use std::path::Path;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock, Weak};
 
 use base64::Engine;
@@ -20,7 +22,6 @@ use http::{Method, StatusCode};
 use http_body_util::{BodyExt, BodyStream, StreamBody};
 use hyper::body::Frame;
 use parking_lot::Mutex;
-use tempfile::NamedTempFile;
 use value::{Value, value};
 
 pub use self::relay::Relayed;
@@ -30,7 +31,7 @@ use crate::ownership::{Identity, Stamp};
 use crate::raw::{Json, digest};
 use crate::serve::{self, Request, Response, Server, refuse};
 use crate::task::Cancel;
-use crate::{Client, Error, Resource, Result, Route};
+use crate::{Client, Error, Resource, Result, Route, Scratch};
 
 /// By the digest of their token.
 static GRANTS: LazyLock<Mutex<HashMap<u64, Issued>>> = LazyLock::new(Mutex::default);
@@ -50,7 +51,8 @@ pub(crate) struct Grant {
 /// A token and its kubeconfig. Dropping it revokes the one, deletes the other and ends the requests under way.
 pub(crate) struct Pass {
     id: u64,
-    file: NamedTempFile,
+    file: PathBuf,
+    _folder: Scratch,
 }
 
 impl Pass {
@@ -60,13 +62,15 @@ impl Pass {
         let mut secret = [0; 32];
         getrandom::fill(&mut secret).map_err(|error| failed(io::Error::other(error.to_string())))?;
         let token = hex::encode(secret);
-        let pass = Self { id: digest(&token), file: kubeconfig(&token).map_err(failed)? };
+        let folder = Scratch::new().map_err(failed)?;
+        let pass = Self { id: digest(&token), file: folder.path().join("kubeconfig"), _folder: folder };
+        write_kubeconfig(&pass.file, &token).map_err(failed)?;
         GRANTS.lock().insert(pass.id, (token, Arc::new(grant), Cancel::default()));
         Ok(pass)
     }
 
     pub(crate) fn kubeconfig(&self) -> &Path {
-        self.file.path()
+        &self.file
     }
 }
 
@@ -77,7 +81,7 @@ impl Drop for Pass {
     }
 }
 
-fn kubeconfig(token: &str) -> io::Result<NamedTempFile> {
+fn write_kubeconfig(path: &Path, token: &str) -> io::Result<()> {
     static PROXY: Mutex<Option<(Server, String)>> = Mutex::new(None);
     let mut proxy = PROXY.lock();
     let (server, certificate) = match &mut *proxy {
@@ -98,12 +102,8 @@ fn kubeconfig(token: &str) -> io::Result<NamedTempFile> {
         "contexts": [{"name": "rolecall", "context": {"cluster": "rolecall", "user": "rolecall"}}],
         "current-context": "rolecall"
     });
-    let mut builder = tempfile::Builder::new();
-    builder.prefix("rolecall-kubeconfig-");
-    // With a read-only root, a container can still write to its shared memory.
-    let mut file = builder.tempfile().or_else(|error| builder.tempfile_in("/dev/shm").map_err(|_| error))?;
-    file.write_all(&value::json::to_vec(&config))?;
-    Ok(file)
+    // Helm warns of a kubeconfig whose own mode lets others read it.
+    File::options().write(true).create_new(true).mode(0o600).open(path)?.write_all(&value::json::to_vec(&config))
 }
 
 async fn admit(request: Request) -> Response {

@@ -63,7 +63,7 @@ fn script(cx: &mut TaskCx<'_>, args: &Args) -> Result<Outcome, Failure> {
     // The project's own file may be encrypted, or not executable.
     let content = files::source_content(cx, &source, args.bool("decrypt"))?;
     let scratch =
-        tempfile::tempdir().map_err(|error| Failure::io("make a directory in", &std::env::temp_dir(), error))?;
+        cluster::Scratch::new().map_err(|error| Failure::io("make a directory in", &std::env::temp_dir(), error))?;
     let copy = scratch
         .path()
         .join(paths::basename(&name).replace(|letter: char| shell_quote(&letter.to_string()).len() > 1, "_"));

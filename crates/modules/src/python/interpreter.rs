@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
+use cluster::Scratch;
 use value::{Value, value};
 
 use super::wire;
@@ -23,12 +24,9 @@ const BOOT: &str = include_str!("rolecall_bridge/boot.py");
 pub(super) struct Interpreter {
     child: Child,
     unsent: Vec<u8>,
-    /// Dropped after the process, which is killed and so cannot clean up.
-    _scratch: Scratch,
+    /// For Ansible's temporary files. Dropped after the process, which is killed and so cannot clean up.
+    _scratch: Option<Scratch>,
 }
-
-/// Where Ansible, if it is there, makes its temporary files.
-struct Scratch(PathBuf);
 
 /// Answers a question that Python asks in the middle of a call.
 pub(super) type Oracle<'a> = &'a dyn Fn(&str, &Value) -> Result<Value, String>;
@@ -48,9 +46,11 @@ impl Interpreter {
     /// `python` is the interpreter, with its environment. `program` is `worker` or `task`.
     pub(super) fn start(python: &mut Command, program: &str) -> Result<Self, String> {
         let unsent = wire::write(&SOURCES.into_iter().collect());
-        let name = format!("rolecall-python-{:016x}", getrandom::u64().map_err(|error| error.to_string())?);
-        let scratch = Scratch(tempfile::env::temp_dir().join(name));
-        python.envs(["ANSIBLE_LOCAL_TEMP", "ANSIBLE_REMOTE_TEMP"].map(|variable| (variable, &scratch.0)));
+        // A project's own filters work with nowhere to write.
+        let scratch = Scratch::new().ok();
+        if let Some(scratch) = &scratch {
+            python.envs(["ANSIBLE_LOCAL_TEMP", "ANSIBLE_REMOTE_TEMP"].map(|variable| (variable, scratch.path())));
+        }
         let child = Child::spawn(python.args(["-B", "-c", BOOT, program, &unsent.len().to_string()]));
         let child = child.map_err(|error| format!("cannot start Python: {}", os::reason(&error)))?;
         Ok(Self { child, unsent, _scratch: scratch })
@@ -99,11 +99,5 @@ impl Interpreter {
             }
         }
         wire::read(&self.child.received[0])
-    }
-}
-
-impl Drop for Scratch {
-    fn drop(&mut self) {
-        let _ = std::fs::remove_dir_all(&self.0);
     }
 }

@@ -86,6 +86,25 @@ fn files_exist_only_where_a_role_makes_them_and_go_with_their_resource() {
 }
 
 #[test]
+fn a_start_removes_the_files_of_a_killed_operator_but_not_of_a_live_one() {
+    let stage = Stage::new("", HOLD);
+    let mut operator = stage.operator().start();
+    stage.create("a", json!({"hold": true}));
+    stage.await_held("a");
+    let tmp = operator.tmp();
+    let in_use = files_under(&tmp);
+    assert!(in_use.iter().any(|path| path.ends_with("kubeconfig")), "{in_use:?}");
+
+    let other = Stage::new("", NOTHING);
+    let mut neighbour = other.operator().env("TMPDIR", &tmp).start();
+    assert_eq!(files_under(&tmp), in_use);
+    operator.kill();
+    neighbour.kill();
+    neighbour.restart();
+    assert_eq!(files_under(&tmp).into_iter().filter(|path| path.contains("scratch")).collect::<Vec<_>>(), [""; 0]);
+}
+
+#[test]
 fn tasks_have_somewhere_to_write_when_the_temporary_directory_is_not() {
     let tasks = "- {tempfile: , register: made}\n- file: {path: '{{ made.path }}', state: absent}\n- set_fact: {text: '{{ made.path | dirname }}'}";
     let stage = Stage::new("", &format!("{tasks}{PUBLISH}"));
