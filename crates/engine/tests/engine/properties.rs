@@ -3,6 +3,7 @@
 use engine::{Environment, Secrets, parse_key_values};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+use value::{Value, json};
 
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
@@ -33,4 +34,27 @@ proptest! {
         let masked = secrets.mask(&text);
         prop_assert!(known.iter().all(|secret| !masked.contains(secret)));
     }
+
+    #[test]
+    fn no_secret_survives_any_layers_of_quoting(
+        middle in r#"[anux4é密😀&<'" \n\t\\,]{0,12}"#,
+        layers in prop::collection::vec(0..QUOTINGS.len(), 0..4),
+    ) {
+        let (secrets, secret) = (Secrets::default(), format!("HEAD{middle}-TAIL"));
+        secrets.add(&secret.as_str().into());
+        let text = layers.iter().fold(format!("before {secret} after"), |text, layer| QUOTINGS[*layer](&text));
+        let masked = secrets.mask(&text);
+        prop_assert!(masked.contains("before ******** after"), "{masked}");
+    }
 }
+
+/// As JSON in UTF-8, in ASCII and from Go; as Python's text and bytes; for a shell; for YAML.
+const QUOTINGS: [fn(&str) -> String; 7] = [
+    |text| json::to_string(&text.into()),
+    |text| json::dump(&text.into(), &json::Style::PYTHON).unwrap(),
+    |text| json::to_string(&text.into()).replace('&', r"\u0026").replace('<', r"\u003c"),
+    |text| Value::from(text).repr(),
+    |text| Value::Bytes(text.as_bytes().into()).repr(),
+    |text| text.replace('\'', r#"'"'"'"#),
+    |text| text.replace('\'', "''").replace('\n', "\n\n  "),
+];

@@ -73,3 +73,14 @@ fn secret_is_masked_in_its_quoted_and_overlapping_forms() {
     secrets.add(&Value::from(12_345_678));
     assert_eq!(secrets.redact(&value!([12_345_678])), value!(["********"]));
 }
+
+#[test]
+fn a_value_of_many_lines_is_masked_when_cut_up_or_indented_but_its_common_lines_are_not() {
+    let secrets = Secrets::default();
+    secrets.add(&"apiVersion: v1\npin: 1234\ntoken: abcdefghijklmnop\n".into());
+    let printed = value!(["first", "apiVersion: v1", "pin: 1234", "token: abcdefghijklmnop", "last"]);
+    assert_eq!(secrets.redact(&printed), value!(["first", "********", "last"]));
+    assert_eq!(secrets.mask(&printed.repr()), "['first', '********', 'last']");
+    assert_eq!(secrets.mask("a: |\n  apiVersion: v1\n  pin: 1234\n  token: abcdefghijklmnop\n"), "a: |\n  ********\n");
+    assert_eq!(secrets.mask("token: abcdefghijklmnop, apiVersion: v1"), "********, apiVersion: v1");
+}

@@ -1,19 +1,24 @@
 //! What must not appear in text that we compose.
 
+mod spellings;
+
 use std::borrow::Cow;
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::HashSet;
+use std::ops::Range;
 use std::sync::Arc;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use parking_lot::Mutex;
-use value::{Diagnostic, Map, Text, Value, json};
+use value::{Diagnostic, Map, Text, Value};
+
+use self::spellings::{SHORTEST, Spellings};
 
 /// What stands in a secret's place.
 pub const MASK: &str = "********";
 
-/// Shorter values, such as `admin` or `5432`, would mask ordinary words. They are hidden only inside their Secret.
-const SHORTEST_MASKED: usize = 8;
+/// A line of a longer value is masked by itself from this length. Shorter ones are such as `apiVersion: v1`.
+const SHORTEST_LINE: usize = 20;
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// The secrets that one run has met. Clones share them. Adding is cheap: the work is done when something is masked.
@@ -24,8 +29,7 @@ pub struct Secrets(Arc<Mutex<Known>>);
 struct Known {
     /// Not yet spelled out, each with whether it is base64.
     pending: HashSet<(Text, bool), foldhash::fast::FixedState>,
-    /// By their first bytes, so that masking a text takes no longer when there are thousands.
-    spellings: HashMap<[u8; SHORTEST_MASKED], BTreeSet<String>, foldhash::fast::RandomState>,
+    spellings: Spellings,
 }
 
 impl Secrets {
@@ -58,17 +62,17 @@ impl Secrets {
     }
 
     pub fn mask<'t>(&self, text: &'t str) -> Cow<'t, str> {
-        if text.len() < SHORTEST_MASKED {
+        if text.len() < SHORTEST {
             return text.into();
         }
         let mut known = self.0.lock();
         known.spell_out();
-        let mut found = known.places(text).peekable();
-        if found.peek().is_none() {
+        let found = known.spellings.places(text);
+        if found.is_empty() {
             return text.into();
         }
         let (mut masked, mut done) = (String::new(), 0);
-        for (start, end) in found {
+        for Range { start, end } in found {
             if start >= done {
                 masked.push_str(&text[done..start]);
                 masked.push_str(MASK);
@@ -85,7 +89,9 @@ impl Secrets {
                 Cow::Borrowed(_) => value.clone(),
                 Cow::Owned(masked) => Text::new(&masked, text.kind()).into(),
             },
-            Value::List(items) | Value::Tuple(items) => items.iter().map(|item| self.redact(item)).collect(),
+            Value::List(items) | Value::Tuple(items) => {
+                self.redact_lines(items).unwrap_or_else(|| items.iter().map(|item| self.redact(item)).collect())
+            }
             Value::Map(map) => {
                 let mut redacted: Map = map.iter().map(|(key, value)| (self.redact(key), self.redact(value))).collect();
                 if map["kind"] == "Secret" {
@@ -95,6 +101,15 @@ impl Secrets {
             }
             Value::Int(_) | Value::BigInt(_) if matches!(self.mask(&value.to_string()), Cow::Owned(_)) => MASK.into(),
             other => other.clone(),
+        }
+    }
+
+    /// If `items` may be the lines of one text, as `stdout_lines` are, and that text holds a secret.
+    fn redact_lines(&self, items: &[Value]) -> Option<Value> {
+        let lines = items.iter().map(|item| item.as_str().filter(|line| !line.contains('\n')));
+        match self.mask(&lines.collect::<Option<Vec<_>>>()?.join("\n")) {
+            Cow::Owned(masked) => Some(masked.split('\n').map(Value::unsafe_text).collect()),
+            Cow::Borrowed(_) => None,
         }
     }
 
@@ -108,38 +123,18 @@ impl Secrets {
 }
 
 impl Known {
-    /// Where each secret starts and ends in `text`, in order of their starts.
-    fn places(&self, text: &str) -> impl Iterator<Item = (usize, usize)> {
-        let starts = if self.spellings.is_empty() { 0..0 } else { 0..text.len() };
-        starts.flat_map(move |start| {
-            let rest = &text.as_bytes()[start..];
-            let alike = rest.first_chunk().and_then(|head: &[u8; SHORTEST_MASKED]| self.spellings.get(head));
-            let found = alike.into_iter().flatten().filter(move |secret| rest.starts_with(secret.as_bytes()));
-            found.map(move |secret| (start, start + secret.len()))
-        })
-    }
-
-    /// One that is too short is left out.
-    fn insert(&mut self, spelling: String) {
-        if let Some(head) = spelling.as_bytes().first_chunk() {
-            self.spellings.entry(*head).or_default().insert(spelling);
-        }
-    }
-
     fn spell_out(&mut self) {
         for (text, encoded) in std::mem::take(&mut self.pending) {
             let plain = encoded.then(|| STANDARD.decode(text.trim()).ok()).flatten();
             let plain = plain.unwrap_or_else(|| text.as_bytes().to_vec());
-            if plain.len() < SHORTEST_MASKED {
-                self.insert(text.to_string());
+            if plain.len() < SHORTEST {
+                self.spellings.insert(&text);
                 continue;
             }
-            self.insert(STANDARD.encode(&plain));
+            self.spellings.insert(&STANDARD.encode(&plain));
             let Ok(plain) = String::from_utf8(plain) else { continue };
-            let trimmed = Value::from(plain.trim());
-            let unquoted = |quoted: String| quoted[1..quoted.len() - 1].to_owned();
-            let spellings = [trimmed.to_string(), unquoted(json::to_string(&trimmed)), unquoted(trimmed.repr())];
-            spellings.into_iter().for_each(|spelling| self.insert(spelling));
+            let long_lines = plain.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_LINE);
+            long_lines.chain([plain.trim()]).for_each(|secret| self.spellings.insert(secret));
         }
     }
 }
