@@ -4,6 +4,7 @@ use std::io;
 use std::path::Path;
 
 use rustix::fs::{Access, access};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 const NAMESPACE_FILE: &str = "/var/run/secrets/kubernetes.io/serviceaccount/namespace";
 
@@ -17,7 +18,7 @@ pub(crate) fn host_name() -> String {
     rustix::system::uname().nodename().to_string_lossy().into_owned()
 }
 
-/// Makes the process fit for a container that has no init and a read-only root.
+/// Makes the process fit for a container that has no init, a read-only root and a small share of a large machine.
 ///
 /// # Safety
 /// No other thread may have been started.
@@ -27,8 +28,28 @@ pub unsafe fn settle_in() -> io::Result<()> {
         // SAFETY: no other thread can be reading the environment.
         unsafe { std::env::set_var("TMPDIR", SHARED_MEMORY) };
     }
+    allow_more_descriptors();
+    limit_allocator_arenas();
     // SAFETY: as the caller has promised.
     unsafe { reap_orphans_if_pid_1() }
+}
+
+/// Each kind in each namespace takes a connection, and some runtimes start a container with room for only 1,024.
+fn allow_more_descriptors() {
+    // Commands inherit the limit, and some close every descriptor up to it.
+    const WANTED: u64 = 65_536;
+    let limit = getrlimit(Resource::Nofile);
+    let current = limit.current.map(|current| current.max(WANTED.min(limit.maximum.unwrap_or(WANTED))));
+    let _if_we_may = setrlimit(Resource::Nofile, Rlimit { current, ..limit });
+}
+
+/// glibc spreads threads over eight heaps for each of the machine's cores, and each keeps what it has once grown to.
+fn limit_allocator_arenas() {
+    #[cfg(target_env = "gnu")]
+    if let Ok(cores) = std::thread::available_parallelism() {
+        // SAFETY: it takes no pointer.
+        unsafe { libc::mallopt(libc::M_ARENA_MAX, cores.get().min(8) as i32) };
+    }
 }
 
 pub(crate) fn can_write(dir: &Path) -> bool {

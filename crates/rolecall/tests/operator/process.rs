@@ -129,6 +129,18 @@ fn resources_that_come_and_go_leave_nothing_in_the_metrics() {
     eventually_eq(series, 0);
 }
 
+#[test]
+fn a_low_soft_limit_on_descriptors_does_not_keep_watches_from_starting() {
+    let stage = Stage::new("", PUBLISH);
+    let bin = testbed::temp_project(&[("limited", &format!("#!/bin/sh\nulimit -S -n 32\nexec {BINARY:?} \"$@\"\n"))]);
+    let namespaces: Vec<_> = (0..40).map(|number| format!("empty-{number}")).chain([stage.namespace.clone()]).collect();
+    let operator = OperatorProcess::new(bin.dir().join("limited"), stage.project.dir(), stage.plane.kubeconfig());
+    let operator = operator.env("WATCH_NAMESPACE", namespaces.join(",")).args(&["--explain-port=0"]).start();
+    eventually("every watch to be open", || operator.metric("process_open_fds", &[]) > 41.0);
+    stage.create("a", json!({}));
+    stage.published("a", "hello");
+}
+
 /// A subreaper inherits orphans as PID 1 does, and takes no privilege to set up.
 #[test]
 fn orphans_are_reaped_and_signals_are_passed_on() {
