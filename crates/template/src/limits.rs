@@ -23,6 +23,8 @@ pub const STACK_BYTES: usize = 768 << 10;
 pub const ITEMS: usize = 1_000_000;
 /// How deep lists and mappings may nest in a value that a template builds.
 pub const VALUE_DEPTH: usize = value::MAX_DEPTH + 50;
+/// The longest regular expression. Compiling one takes 300 times its size.
+pub const REGEX_BYTES: usize = 256 << 10;
 /// How often one search may backtrack. Only look-around, backreferences and their kind do so at all.
 pub const REGEX_BACKTRACKS: usize = 20_000_000;
 /// The most rounds that `password_hash` may be asked for; for bcrypt, 2 to the power of its cost, times 64.

@@ -42,6 +42,13 @@ pub struct Match<'a> {
 impl Regex {
     /// Compiles `pattern`, or finds it compiled.
     pub fn new(pattern: &str, flags: Flags) -> Result<Arc<Self>> {
+        if pattern.len() > limits::REGEX_BYTES {
+            let limit = limits::REGEX_BYTES >> 10;
+            return Err(Error::of(
+                ErrorKind::Limit,
+                format!("the regular expression is past the limit of {limit} KiB"),
+            ));
+        }
         COMPILED.get_or_make((pattern.into(), flags), pattern.len(), || {
             let groups = translate(pattern, flags, Subject::SIMPLEST)?.groups;
             let regex = Self { pattern: pattern.into(), flags, groups, programs: Default::default() };

@@ -135,6 +135,7 @@ fn a_huge_result_is_refused_before_it_is_built() {
         "{{ ('a' * 10**6) | json_query('[@, @] | ' * 40 ~ '@') }}",
         "{% for _ in range(10**5) %}{{ 'a' * 10**6 }}{% endfor %}",
         "[{{ '0,' * 10**7 }}]",
+        "{{ 'a' is match('a' * 10**6) }}",
         "{{ 'a' | password_hash(rounds=10**9) }}",
         "{% set ns = namespace(v='a') %}{% for _ in range(99) %}{% set ns.v = ns.v ~ ns.v %}{% endfor %}",
     ];
