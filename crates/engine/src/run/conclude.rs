@@ -180,7 +180,7 @@ impl View<'_, '_> {
     }
 }
 
-fn module_name(task: &Task) -> &str {
+pub(super) fn module_name(task: &Task) -> &str {
     task.action_name.rsplit('.').next().unwrap_or_default()
 }
 

@@ -3,14 +3,15 @@
 use std::time::Instant;
 
 use template::Host;
-use value::{List, Map, Value};
+use value::{List, Map, Value, python};
 
 use super::attempt::skipped;
+use super::conclude::module_name;
 use super::keywords::{first_false, seconds};
 use super::task::Done;
 use super::variables::View;
 use crate::module::FailureKind;
-use crate::{Event, Failure, Loop, TaskCx, TaskInfo, TaskResult};
+use crate::{Event, Failure, Loop, Task, TaskCx, TaskInfo, TaskResult};
 
 /// How the note starts that says which turn failed. It holds no value, so `no_log` keeps it.
 pub(super) const ITEM_NOTE: &str = "for item ";
@@ -22,6 +23,15 @@ struct Control {
     pause: f64,
     extended: bool,
     with_all_items: bool,
+}
+
+/// A `set_fact` that adds to a list in every turn would leave each version of it in the results.
+#[derive(Default)]
+struct Versions {
+    /// For each large fact, the turn that set it last.
+    turns: Map,
+    /// The weight of the outdated ones that `register` keeps.
+    kept: u64,
 }
 
 impl View<'_, '_> {
@@ -47,6 +57,7 @@ impl View<'_, '_> {
         let (task, control) = (&**info.task, self.control(repeat)?);
         let mut whole = Done { is_loop: true, ignore_errors: true, is_withheld: true, ..Done::default() };
         let (mut locals, mut results) = (Map::new(), Vec::with_capacity(items.len()));
+        let mut versions = Versions::default();
         for index in 0..items.len() {
             let pause = if index == 0 || !self.cx().may_wait() { 0.0 } else { control.pause };
             self.cx().sleep(seconds(pause))?;
@@ -79,6 +90,7 @@ impl View<'_, '_> {
             }
             let ends =
                 done.ends_run || !repeat.break_when.is_empty() && first_false(&cx, &repeat.break_when)?.is_none();
+            versions.outdate(task, &done.fields["ansible_facts"], &mut results)?;
             results.push(whole.absorb(done, index, items.len()));
             if ends {
                 break;
@@ -166,6 +178,27 @@ impl Control {
             variables.insert("ansible_loop", about);
         }
         variables
+    }
+}
+
+impl Versions {
+    const LARGE: u64 = 4 << 10;
+
+    /// `facts` are those of the turn that comes after `results`.
+    fn outdate(&mut self, task: &Task, facts: &Value, results: &mut [Value]) -> Result<(), Failure> {
+        let facts = facts.as_map().filter(|_| module_name(task) == "set_fact").into_iter().flatten();
+        for (name, _) in facts.filter(|(_, fact)| fact.weight() > Self::LARGE) {
+            let turn = std::mem::replace(self.turns.entry(name), results.len().into());
+            let Some(turn) = turn.as_int() else { continue };
+            let outdated = results[turn as usize].entry(&["ansible_facts"]).make_map().entry(name);
+            if task.register.is_none() {
+                *outdated = Value::None;
+            }
+            self.kept += outdated.weight();
+            python::check_size(self.kept)
+                .map_err(|error| Failure::from(error).hint(format!("`register` keeps every version of `{name}`")))?;
+        }
+        Ok(())
     }
 }
 

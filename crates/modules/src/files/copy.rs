@@ -149,6 +149,9 @@ fn put_file(cx: &TaskCx<'_>, args: &Args, source: &Path, dest: &Place) -> Result
     let mut start = Vec::new();
     let read = fs::File::open(source).and_then(|file| file.take(64).read_to_end(&mut start));
     read.map_err(|error| Failure::io("read", source, error))?;
+    if !start.is_empty() && !source.is_file() {
+        return Err(Failure::new(format!("{} is not a regular file, so it may have no end", source.display())));
+    }
     let is_encrypted = args.bool("decrypt") && !args.bool("remote_src") && template::vault::is_encrypted(&start);
     let plain = is_encrypted.then(|| super::source_content(cx, source, true)).transpose()?;
     put(cx, args, &Origin { path: Some(source), content: plain.as_deref() }, dest)

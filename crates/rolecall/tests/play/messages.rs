@@ -114,6 +114,19 @@ fn recursion_ends_with_an_error() {
 fn file_without_an_end_is_refused() {
     check("  - debug: {msg: \"{{ lookup('file', '/dev/zero') }}\"}", 2, &["larger than the limit"]);
     check("  - include_vars: /dev/zero", 2, &["limit of 32 MiB"]);
+    check("  - copy: {src: /dev/zero, dest: zeros, remote_src: true}", 2, &["not a regular file"]);
+}
+
+#[test]
+fn loop_that_adds_to_a_fact_keeps_its_versions_only_for_register_and_within_a_limit() {
+    let task = |more: &str| {
+        let fact = "\"{{ all | default([]) + ['x' * 10000] }}\"";
+        format!("  - {{set_fact: {{all: {fact}}}, loop: '{{{{ range(count) | list }}}}', {more}}}")
+    };
+    check(&(task("vars: {count: 150}") + "\n  - assert: {that: all | length == 150}"), 0, &[]);
+    let first = "\n  - assert: {that: 'r.results[0].ansible_facts.all | length == 1'}";
+    check(&(task("vars: {count: 3}, register: r") + first), 0, &[]);
+    check(&task("vars: {count: 150}, register: r"), 2, &["limit of 64 MiB", "every version of `all`"]);
 }
 
 #[test]
