@@ -11,7 +11,7 @@ use super::queue::{Keyed, Priority, Queue, Turn, Want};
 
 /// Runs that work at once, unless the user has set limits.
 pub(crate) const IN_FLIGHT: usize = 16;
-/// Of those, this many are kept free for edits.
+/// Of those, and of all threads, this many are kept free for edits.
 const RESERVED_FOR_EDITS: usize = 4;
 /// Runs at once, counting those that only wait.
 const MAX_THREADS: usize = 256;
@@ -244,12 +244,13 @@ impl<K: Keyed + Send + 'static, R: PartialEq + Send + 'static> Pool<K, R> {
 impl<K, R> State<K, R> {
     /// The least urgent work that may start now.
     fn room(&self, now: Instant) -> Option<Priority> {
-        let limit = self.total_limit.unwrap_or(MAX_THREADS.saturating_add(self.granted));
-        if self.stopping || self.busy.len() >= limit {
+        if self.stopping || self.total_limit.is_some_and(|limit| self.busy.len() >= limit) {
             return None;
         }
+        let left = |most: usize, taken: usize| most.saturating_add(self.granted).saturating_sub(taken);
+        let threads = if self.total_limit.is_some() { usize::MAX } else { left(MAX_THREADS, self.busy.len()) };
         let working = self.busy.iter().filter(|busy| busy.slot.is_working(now)).count();
-        match IN_FLIGHT.saturating_add(self.granted).saturating_sub(working) {
+        match left(IN_FLIGHT, working).min(threads) {
             0 => None,
             1..=RESERVED_FOR_EDITS => Some(Priority::Edit),
             _ => Some(Priority::Resync),

@@ -40,6 +40,16 @@ fn runs_that_wait_starve_no_one() {
 }
 
 #[test]
+fn an_edit_gets_a_thread_when_waiting_reruns_want_them_all() {
+    let stage = Stage::new("", "- {pause: {minutes: 10}, when: slow}");
+    (0..260).for_each(|number| drop(stage.create(&format!("slow-{number}"), json!({"slow": true}))));
+    let operator = stage.operator().start();
+    eventually_eq(|| operator.metric("controller_runtime_active_workers", &[]), 252.0);
+    stage.create("quick", json!({"slow": false}));
+    stage.succeeded("quick");
+}
+
+#[test]
 fn commands_that_hang_starve_no_one() {
     let stage = Stage::new("", &format!("{HOLD}- command: 'true'"));
     let _operator = stage.operator().start();
