@@ -15,7 +15,7 @@ use crate::explain::Beacon;
 use crate::log::Log;
 use crate::reason::Reason;
 use crate::shared::Shared;
-use crate::{COMMIT, Options, Project, VERSION, endpoints};
+use crate::{COMMIT, Options, Project, VERSION, endpoints, metrics};
 
 /// How long cancelled runs get to end their child processes.
 const CANCEL_GRACE: Duration = Duration::from_secs(5);
@@ -41,6 +41,7 @@ impl Operator {
         let no_thread = |error| Diagnostic::error(format!("cannot start a thread: {error}"));
         announce(&project, &options, &log);
         Scratch::sweep();
+        modules::kubernetes::reserve_metrics(metrics::names);
         let candidate =
             options.election.as_ref().map(|election| Candidate::new(election, &options.label_selector, &client, &log));
         let candidate = candidate.transpose()?;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt::{self, Write};
+use std::sync::OnceLock;
 
 use parking_lot::Mutex;
 
@@ -11,6 +12,7 @@ const MAX_METRICS: usize = 10_000;
 const BUCKETS: [f64; 11] = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0];
 
 static METRICS: Mutex<BTreeMap<String, Metric>> = Mutex::new(BTreeMap::new());
+static RESERVED: OnceLock<Vec<String>> = OnceLock::new();
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -45,10 +47,19 @@ pub fn role_metrics() -> String {
     text
 }
 
+/// Keeps roles from the names of the process's own metrics: Prometheus refuses a page that has one twice.
+pub fn reserve_metrics(names: impl FnOnce() -> Vec<String>) {
+    RESERVED.get_or_init(names);
+}
+
 pub(super) fn record(name: &str, help: &str, kind: Kind, update: Update) -> Result<(), String> {
     let allowed = |letter: char| letter.is_ascii_alphanumeric() || matches!(letter, '_' | ':');
     if !name.chars().all(allowed) || !name.starts_with(|first: char| !first.is_ascii_digit()) {
         return Err(format!("{name:?} is not a metric name: use letters, digits and `_`, and start with a letter"));
+    }
+    let is_taken = |own: &String| matches!(name.strip_prefix(own), Some("" | "_bucket" | "_sum" | "_count"));
+    if RESERVED.get().is_some_and(|reserved| reserved.iter().any(is_taken)) {
+        return Err(format!("{name} is one of the operator's own metrics: choose another name"));
     }
     if kind == Kind::Counter && matches!(update, Update::Add(step) if step < 0.0) {
         return Err("counter metrics cannot decrease in value".into());

@@ -32,7 +32,7 @@ mod wait;
 use engine::{LookupSpec, ModuleSpec};
 
 pub use self::context::Kubernetes;
-pub use self::metrics::role_metrics;
+pub use self::metrics::{reserve_metrics, role_metrics};
 
 pub const MODULES: &[ModuleSpec] = &[
     k8s::K8S,

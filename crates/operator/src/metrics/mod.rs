@@ -91,6 +91,12 @@ pub(crate) struct WatchSnapshot {
 
 type Labels<'a> = Vec<(&'static str, &'a str)>;
 
+/// The names of all our metrics.
+pub(crate) fn names() -> Vec<String> {
+    let page = Snapshot::default().render();
+    page.lines().filter_map(|line| Some(line.strip_prefix("# TYPE ")?.split_once(' ')?.0.into())).collect()
+}
+
 impl Snapshot {
     pub(crate) fn render(self) -> String {
         let (mut registry, mut text) = (Registry::default(), String::new());

@@ -75,6 +75,20 @@ fn metrics_have_the_names_that_dashboards_know_beside_a_roles_own() {
 }
 
 #[test]
+fn a_role_cannot_publish_a_metric_under_one_of_our_names() {
+    let stage =
+        Stage::new("", "- operator_sdk.util.osdk_metric: {name: '{{ name }}', description: Mine., gauge: {set: 1}}");
+    let _operator = stage.operator().start();
+    let ours = ["workqueue_depth", "rest_client_requests_total", "ansible_operator_reconciles_sum"];
+    for (number, name) in ours.into_iter().enumerate() {
+        stage.create(&format!("a{number}"), json!({"name": name}));
+        assert_has(&stage.failed(&format!("a{number}")), &["operator's own"]);
+    }
+    stage.create("alike", json!({"name": "workqueue_depth_of_jobs"}));
+    stage.succeeded("alike");
+}
+
+#[test]
 fn secure_metrics_are_served_only_to_those_whom_rbac_allows() {
     const SCRAPE: &str = "
 import http.client, ssl, sys
