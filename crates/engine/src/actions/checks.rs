@@ -48,8 +48,10 @@ fn debug(cx: &mut TaskCx<'_>, args: &Args) -> Result<Outcome, Failure> {
     } else {
         name.clone()
     };
+    let shown = show(cx, name)?;
+    value::python::check_size(shown.weight())?;
     // A variable that is called `rc` or `failed` must not fail the task.
-    Ok(Map::new().with(key, show(cx, name)?).with("failed", false).into())
+    Ok(Map::new().with(key, shown).with("failed", false).into())
 }
 
 fn show(cx: &TaskCx<'_>, name: &Value) -> Result<Value, Failure> {

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use template::Host;
-use value::{List, Map, Value, python};
+use value::{List, Map, Value};
 
 use super::attempt::skipped;
 use super::conclude::module_name;
@@ -16,6 +16,10 @@ use crate::{Event, Failure, Loop, Task, TaskCx, TaskInfo, TaskResult};
 /// How the note starts that says which turn failed. It holds no value, so `no_log` keeps it.
 pub(super) const ITEM_NOTE: &str = "for item ";
 
+/// A turn's result takes about a kilobyte, and a resource's spec can often choose how many there are.
+const MAX_TURNS: usize = 100_000;
+const MAX_RESULTS_MIB: u64 = 256;
+
 /// `loop_control`, templated.
 struct Control {
     variable: Value,
@@ -25,13 +29,14 @@ struct Control {
     with_all_items: bool,
 }
 
-/// A `set_fact` that adds to a list in every turn would leave each version of it in the results.
+/// The results of a loop's turns so far.
 #[derive(Default)]
-struct Versions {
+struct Results {
+    turns: Vec<Value>,
+    /// Without the items, which they only share.
+    weight: u64,
     /// For each large fact, the turn that set it last.
-    turns: Map,
-    /// The weight of the outdated ones that `register` keeps.
-    kept: u64,
+    setters: Map,
 }
 
 impl View<'_, '_> {
@@ -54,10 +59,13 @@ impl View<'_, '_> {
                 Map::new().with("changed", false).with("skipped", true).with("skipped_reason", "No items in the list");
             return Ok(Done::new(fields.with("results", List::new())));
         }
+        if items.len() > MAX_TURNS {
+            let problem = format!("the loop has {} items, more than the limit of {MAX_TURNS}", items.len());
+            return Err(Failure::new(problem).at(&repeat.source.span));
+        }
         let (task, control) = (&**info.task, self.control(repeat)?);
         let mut whole = Done { is_loop: true, ignore_errors: true, is_withheld: true, ..Done::default() };
-        let (mut locals, mut results) = (Map::new(), Vec::with_capacity(items.len()));
-        let mut versions = Versions::default();
+        let (mut locals, mut results) = (Map::new(), Results::default());
         for index in 0..items.len() {
             let pause = if index == 0 || !self.cx().may_wait() { 0.0 } else { control.pause };
             self.cx().sleep(seconds(pause))?;
@@ -90,13 +98,12 @@ impl View<'_, '_> {
             }
             let ends =
                 done.ends_run || !repeat.break_when.is_empty() && first_false(&cx, &repeat.break_when)?.is_none();
-            versions.outdate(task, &done.fields["ansible_facts"], &mut results)?;
-            results.push(whole.absorb(done, index, items.len()));
+            results.add(task, whole.absorb(done, index, items.len()), loop_vars)?;
             if ends {
                 break;
             }
         }
-        whole.sum_up(results);
+        whole.sum_up(results.turns);
         Ok(whole)
     }
 
@@ -181,24 +188,28 @@ impl Control {
     }
 }
 
-impl Versions {
-    const LARGE: u64 = 4 << 10;
-
-    /// `facts` are those of the turn that comes after `results`.
-    fn outdate(&mut self, task: &Task, facts: &Value, results: &mut [Value]) -> Result<(), Failure> {
-        let facts = facts.as_map().filter(|_| module_name(task) == "set_fact").into_iter().flatten();
-        for (name, _) in facts.filter(|(_, fact)| fact.weight() > Self::LARGE) {
-            let turn = std::mem::replace(self.turns.entry(name), results.len().into());
-            let Some(turn) = turn.as_int() else { continue };
-            let outdated = results[turn as usize].entry(&["ansible_facts"]).make_map().entry(name);
-            if task.register.is_none() {
-                *outdated = Value::None;
-            }
-            self.kept += outdated.weight();
-            python::check_size(self.kept)
-                .map_err(|error| Failure::from(error).hint(format!("`register` keeps every version of `{name}`")))?;
+impl Results {
+    fn add(&mut self, task: &Task, result: Value, loop_vars: Map) -> Result<(), Failure> {
+        if task.register.is_none() && module_name(task) == "set_fact" {
+            self.drop_outdated(&result["ansible_facts"]);
+        }
+        self.weight += result.weight().saturating_sub(Value::from(loop_vars).weight());
+        self.turns.push(result);
+        if self.weight > MAX_RESULTS_MIB << 20 {
+            return Err(Failure::new(format!("the loop's results are larger than the limit of {MAX_RESULTS_MIB} MiB")));
         }
         Ok(())
+    }
+
+    /// A `set_fact` that adds to a list in every turn would otherwise leave each version of it here.
+    fn drop_outdated(&mut self, facts: &Value) {
+        const LARGE: u64 = 4 << 10;
+        for (name, _) in facts.as_map().into_iter().flatten().filter(|(_, fact)| fact.weight() > LARGE) {
+            if let Some(turn) = std::mem::replace(self.setters.entry(name), self.turns.len().into()).as_int() {
+                let outdated = self.turns[turn as usize].entry(&["ansible_facts"]).make_map().entry(name);
+                self.weight = self.weight.saturating_sub(std::mem::take(outdated).weight());
+            }
+        }
     }
 }
 

@@ -48,7 +48,9 @@ pub(super) fn sequence(cx: &TaskCx<'_>, _: &Templar<'_>, terms: &[Value], given:
             return Err(too_many());
         }
         for step in 0..count {
-            numbers.push(python::percent(format, &(start + step * stride).into())?.into());
+            let number = Value::from(python::percent(format, &(start + step * stride).into())?);
+            python::check_size(number.weight() * count as u64)?;
+            numbers.push(number);
         }
     }
     Ok(numbers)

@@ -120,13 +120,27 @@ fn file_without_an_end_is_refused() {
 #[test]
 fn loop_that_adds_to_a_fact_keeps_its_versions_only_for_register_and_within_a_limit() {
     let task = |more: &str| {
-        let fact = "\"{{ all | default([]) + ['x' * 10000] }}\"";
+        let fact = "\"{{ all | default([]) + ['x' * 100000] }}\"";
         format!("  - {{set_fact: {{all: {fact}}}, loop: '{{{{ range(count) | list }}}}', {more}}}")
     };
-    check(&(task("vars: {count: 150}") + "\n  - assert: {that: all | length == 150}"), 0, &[]);
+    check(&(task("vars: {count: 80}") + "\n  - assert: {that: all | length == 80}"), 0, &[]);
     let first = "\n  - assert: {that: 'r.results[0].ansible_facts.all | length == 1'}";
     check(&(task("vars: {count: 3}, register: r") + first), 0, &[]);
-    check(&task("vars: {count: 150}, register: r"), 2, &["limit of 64 MiB", "every version of `all`"]);
+    check(&task("vars: {count: 80}, register: r"), 2, &["limit of 256 MiB"]);
+}
+
+#[test]
+fn loop_of_too_many_turns_is_refused_before_the_first() {
+    check("  - {fail: , with_sequence: count=100001}", 2, &["100001 items, more than the limit of 100000"]);
+    check("  - {fail: , with_sequence: count=1000 format=%01000000d}", 2, &["limit of 64 MiB"]);
+}
+
+#[test]
+fn value_that_is_small_only_while_its_parts_are_shared_is_not_printed() {
+    let tasks = "
+  - {set_fact: {a: 1}, loop: '{{ range(6000) | list }}', loop_control: {extended: true, label: a}, register: r}
+  - debug: {var: r}";
+    check(tasks, 2, &["limit of 64 MiB"]);
 }
 
 #[test]
