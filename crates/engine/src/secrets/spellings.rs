@@ -27,7 +27,9 @@ impl Spellings {
         if self.0.is_empty() {
             return Vec::new();
         }
-        let mut places = self.search(text.as_bytes());
+        let whole_letters =
+            |place: Range<usize>| text.floor_char_boundary(place.start)..text.ceil_char_boundary(place.end);
+        let mut places: Vec<_> = self.search(text.as_bytes()).into_iter().map(whole_letters).collect();
         let bared: Vec<_> = bare(text).map(|(byte, _)| byte).collect();
         if bared.len() < text.len() {
             let mut sources = bare(text).map(|(_, source)| source).enumerate();

@@ -70,6 +70,8 @@ fn secret_is_masked_in_its_quoted_and_overlapping_forms() {
         r#"{"a": "********"} ******** short"#
     );
     assert_eq!(secrets.redact(&value!({"n": 1, "abcdefgh": ["abcdefgh"]})), value!({"n": 1, "********": ["********"]}));
+    secrets.add(&r"\xa9 half a letter".into());
+    assert_eq!(secrets.mask("caféhalfaletter"), "caf********");
     secrets.add(&Value::from(12_345_678));
     assert_eq!(secrets.redact(&value!([12_345_678])), value!(["********"]));
 }
