@@ -6,6 +6,7 @@ use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
+use rustix::process::{Resource, getrlimit};
 
 use super::queue::{Keyed, Priority, Queue, Turn, Want};
 
@@ -45,6 +46,7 @@ struct State<K, R> {
     /// The sum of the limits that the user has set on lanes. They come on top of ours.
     granted: usize,
     total_limit: Option<usize>,
+    max_threads: usize,
     recount_at: Option<Instant>,
     stopping: bool,
 }
@@ -83,6 +85,7 @@ impl<K: Keyed + Send + 'static, R: PartialEq + Send + 'static> Pool<K, R> {
             waking: false,
             granted: 0,
             total_limit,
+            max_threads: max_threads(stack_size),
             recount_at: None,
             stopping: false,
         };
@@ -241,6 +244,13 @@ impl<K: Keyed + Send + 'static, R: PartialEq + Send + 'static> Pool<K, R> {
     }
 }
 
+/// A stack counts whole against `ulimit -v` and `-d`, however little of it is used, and runs need most of that for data.
+fn max_threads(stack_size: usize) -> usize {
+    let limits = [Resource::As, Resource::Data].into_iter().filter_map(|resource| getrlimit(resource).current);
+    let stacks = limits.min().map_or(u64::MAX, |bytes| bytes / 3 / stack_size as u64);
+    stacks.clamp(RESERVED_FOR_EDITS as u64 + 1, MAX_THREADS as u64) as usize
+}
+
 impl<K, R> State<K, R> {
     /// The least urgent work that may start now.
     fn room(&self, now: Instant) -> Option<Priority> {
@@ -248,7 +258,7 @@ impl<K, R> State<K, R> {
             return None;
         }
         let left = |most: usize, taken: usize| most.saturating_add(self.granted).saturating_sub(taken);
-        let threads = if self.total_limit.is_some() { usize::MAX } else { left(MAX_THREADS, self.busy.len()) };
+        let threads = if self.total_limit.is_some() { usize::MAX } else { left(self.max_threads, self.busy.len()) };
         let working = self.busy.iter().filter(|busy| busy.slot.is_working(now)).count();
         match left(IN_FLIGHT, working).min(threads) {
             0 => None,

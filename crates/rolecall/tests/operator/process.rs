@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use testbed::{OperatorProcess, Signal, condition, eventually, eventually_eq, eventually_some, json};
+use testbed::{Keeper, OperatorProcess, Signal, condition, eventually, eventually_eq, eventually_some, json};
 
 use crate::stage::*;
 
@@ -129,16 +129,30 @@ fn resources_that_come_and_go_leave_nothing_in_the_metrics() {
     eventually_eq(series, 0);
 }
 
+/// The operator, started by a shell that has run `ulimit` with these flags, and the folder with that script.
+fn limited(stage: &Stage<'_>, flags: &str, namespaces: &str) -> (OperatorProcess, Keeper) {
+    let bin = testbed::temp_project(&[("limited", &format!("#!/bin/sh\nulimit {flags}\nexec {BINARY:?} \"$@\"\n"))]);
+    let operator = OperatorProcess::new(bin.dir().join("limited"), stage.project.dir(), stage.plane.kubeconfig());
+    (operator.env("WATCH_NAMESPACE", namespaces).args(&["--explain-port=0"]).start(), bin)
+}
+
 #[test]
 fn a_low_soft_limit_on_descriptors_does_not_keep_watches_from_starting() {
     let stage = Stage::new("", PUBLISH);
-    let bin = testbed::temp_project(&[("limited", &format!("#!/bin/sh\nulimit -S -n 32\nexec {BINARY:?} \"$@\"\n"))]);
     let namespaces: Vec<_> = (0..40).map(|number| format!("empty-{number}")).chain([stage.namespace.clone()]).collect();
-    let operator = OperatorProcess::new(bin.dir().join("limited"), stage.project.dir(), stage.plane.kubeconfig());
-    let operator = operator.env("WATCH_NAMESPACE", namespaces.join(",")).args(&["--explain-port=0"]).start();
+    let (operator, _bin) = limited(&stage, "-S -n 32", &namespaces.join(","));
     eventually("every watch to be open", || operator.metric("process_open_fds", &[]) > 41.0);
     stage.create("a", json!({}));
     stage.published("a", "hello");
+}
+
+#[test]
+fn waiting_runs_leave_room_for_data_under_a_limit_on_memory() {
+    let stage = Stage::new("", "- pause: {minutes: 10}");
+    let (operator, _bin) = limited(&stage, "-d 1048576", &stage.namespace);
+    (0..30).for_each(|number| drop(stage.create(&format!("slow-{number}"), json!({}))));
+    let load = || ["controller_runtime_active_workers", "workqueue_depth"].map(|name| operator.metric(name, &[]));
+    eventually_eq(load, [21.0, 9.0]);
 }
 
 /// A subreaper inherits orphans as PID 1 does, and takes no privilege to set up.
