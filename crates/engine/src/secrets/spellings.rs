@@ -13,12 +13,18 @@ pub(super) struct Spellings(HashMap<[u8; SHORTEST], BTreeSet<Vec<u8>>, foldhash:
 impl Spellings {
     /// One that is too short is left out.
     pub(super) fn insert(&mut self, secret: &str) {
-        // The bare spelling may be too short, and lacks a quote at either end.
-        let json = value::json::to_vec(&secret.into());
-        for spelling in [secret.into(), json[1..json.len() - 1].into(), Vec::from_iter(bare(secret).map(|it| it.0))] {
-            if let Some(head) = spelling.first_chunk() {
-                self.0.entry(*head).or_default().insert(spelling);
-            }
+        self.add(secret.into());
+        if secret.bytes().any(|byte| !is_kept(byte)) {
+            self.add(bared(secret));
+            // The bare spelling may be too short, and lacks a quote at either end.
+            let json = value::json::to_vec(&secret.into());
+            self.add(json[1..json.len() - 1].into());
+        }
+    }
+
+    fn add(&mut self, spelling: Vec<u8>) {
+        if let Some(head) = spelling.first_chunk() {
+            self.0.entry(*head).or_default().insert(spelling);
         }
     }
 
@@ -30,7 +36,7 @@ impl Spellings {
         let whole_letters =
             |place: Range<usize>| text.floor_char_boundary(place.start)..text.ceil_char_boundary(place.end);
         let mut places: Vec<_> = self.search(text.as_bytes()).into_iter().map(whole_letters).collect();
-        let bared: Vec<_> = bare(text).map(|(byte, _)| byte).collect();
+        let bared = bared(text);
         if bared.len() < text.len() {
             let mut sources = bare(text).map(|(_, source)| source).enumerate();
             let mut source = |wanted| Some(sources.find(|(at, _)| *at == wanted)?.1);
@@ -66,6 +72,18 @@ impl Spellings {
     }
 }
 
+/// Each run that meets a Secret comes here, so the usual case is kept quick.
+fn bared(text: &str) -> Vec<u8> {
+    if text.contains('\\') {
+        return bare(text).map(|(byte, _)| byte).collect();
+    }
+    text.bytes().filter(|byte| is_kept(*byte)).collect()
+}
+
+fn is_kept(byte: u8) -> bool {
+    !byte.is_ascii_whitespace() && !matches!(byte, b'"' | b'\'' | b',' | b'\\')
+}
+
 /// The bytes that no quoting changes, each with where it is written: escapes are decoded, and spaces, quotes, commas
 /// and backslashes are left out.
 fn bare(text: &str) -> impl Iterator<Item = (u8, Range<usize>)> {
@@ -86,7 +104,7 @@ fn bare(text: &str) -> impl Iterator<Item = (u8, Range<usize>)> {
         };
         bytes.into_iter().take(length).map(move |byte| (byte, source.clone()))
     });
-    bytes.filter(|(byte, _)| !byte.is_ascii_whitespace() && !b"\"',\\".contains(byte))
+    bytes.filter(|(byte, _)| is_kept(*byte))
 }
 
 enum Unit {
