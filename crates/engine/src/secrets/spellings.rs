@@ -3,6 +3,8 @@
 use std::collections::{BTreeSet, HashMap};
 use std::ops::{Bound, Range};
 
+use value::{Value, json};
+
 /// Shorter values, such as `admin` or `5432`, would mask ordinary words. They are hidden only inside their Secret.
 pub(super) const SHORTEST: usize = 8;
 
@@ -14,11 +16,13 @@ impl Spellings {
     /// One that is too short is left out.
     pub(super) fn insert(&mut self, secret: &str) {
         self.add(secret.into());
-        if secret.bytes().any(|byte| !is_kept(byte)) {
+        if !secret.bytes().all(|byte| byte.is_ascii_graphic() && is_kept(byte)) {
             self.add(bared(secret));
-            // The bare spelling may be too short, and lacks a quote at either end.
-            let json = value::json::to_vec(&secret.into());
-            self.add(json[1..json.len() - 1].into());
+            // The bare spelling may be too short, lacks a quote at either end, and knows only the usual escapes.
+            let secret = Value::from(secret);
+            for quoted in [json::to_string(&secret), secret.repr()] {
+                self.add(quoted[1..quoted.len() - 1].into());
+            }
         }
     }
 

@@ -1,7 +1,7 @@
 //! Secrets in events and reports.
 
 use engine::{Event, Observer, Report, RunOptions, Secrets, Transcript};
-use value::{Value, value};
+use value::{Value, json, value};
 
 use crate::Project;
 
@@ -72,6 +72,10 @@ fn secret_is_masked_in_its_quoted_and_overlapping_forms() {
     assert_eq!(secrets.redact(&value!({"n": 1, "abcdefgh": ["abcdefgh"]})), value!({"n": 1, "********": ["********"]}));
     secrets.add(&r"\xa9 half a letter".into());
     assert_eq!(secrets.mask("caféhalfaletter"), "caf********");
+    for odd in ["a'b\"c,de", "no\u{a0}break", "back\u{8}space"].map(Value::from) {
+        secrets.add(&odd);
+        assert_eq!([secrets.mask(&odd.repr()), secrets.mask(&json::to_string(&odd))], ["'********'", "\"********\""]);
+    }
     secrets.add(&Value::from(12_345_678));
     assert_eq!(secrets.redact(&value!([12_345_678])), value!(["********"]));
 }
