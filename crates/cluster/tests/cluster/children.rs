@@ -75,8 +75,7 @@ fn a_request_that_the_server_never_answers_fails() {
     let rig = rig();
     let (kubeconfig, timeout) = (Some(Kubeconfig::Path(rig.proxy.kubeconfig().into())), Some(Duration::from_secs(5)));
     let session = Client::connect(&Connection { kubeconfig, timeout, ..Connection::default() }).unwrap().session();
-    let request =
-        Request { verb: "create", api_version: "v1".into(), plural: "configmaps".into(), subresource: String::new() };
+    let request = Request::core("create", "configmaps");
     rig.proxy.arm(Target { request, earlier: 0 }, Fault::Silence);
     let error = run(&rig, &session.kubeconfig().unwrap(), "create configmap new").unwrap_err();
     assert!(error.contains(&Error::Timeout(Duration::from_secs(5)).to_string()), "{error}");
@@ -89,8 +88,7 @@ fn an_answer_that_stops_in_the_middle_is_broken_off() {
     let (kubeconfig, timeout) = (Some(Kubeconfig::Path(rig.proxy.kubeconfig().into())), Some(Duration::from_secs(5)));
     let session = Client::connect(&Connection { kubeconfig, timeout, ..Connection::default() }).unwrap().session();
     for (verb, command) in [("get", "get configmap settings"), ("list", "get configmaps")] {
-        let request =
-            Request { verb, api_version: "v1".into(), plural: "configmaps".into(), subresource: String::new() };
+        let request = Request::core(verb, "configmaps");
         rig.proxy.arm(Target { request, earlier: 0 }, Fault::Stall);
         assert!(run(&rig, &session.kubeconfig().unwrap(), command).is_err() && !rig.proxy.is_armed());
     }

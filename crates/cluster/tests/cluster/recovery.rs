@@ -83,8 +83,7 @@ fn a_busy_server_is_asked_again_and_a_silent_one_is_given_up_on() {
     let kubeconfig = Some(Kubeconfig::Path(proxy.kubeconfig().into()));
     let client = Client::connect(&Connection { kubeconfig, ..Connection::default() }).unwrap();
     let kind = client.resource("v1", "ConfigMap").unwrap();
-    let request =
-        Request { verb: "create", api_version: "v1".into(), plural: "configmaps".into(), subresource: String::new() };
+    let request = Request::core("create", "configmaps");
     let create = |client: &Client, fault| {
         proxy.arm(Target { request: request.clone(), earlier: 0 }, fault);
         client.session().create(kind.at(&sandbox.namespace, ""), &settings())

@@ -171,8 +171,7 @@ fn a_write_whose_answer_is_lost_is_not_taken_for_undone() {
     let rig = rig();
     let owner = rig.settled();
     rig.proxy.hold_events("");
-    let request =
-        Request { verb: "patch", api_version: "v1".into(), plural: "configmaps".into(), subresource: String::new() };
+    let request = Request::core("patch", "configmaps");
     rig.proxy.arm(Target { request, earlier: 0 }, Fault::FailAfter);
     let kind = rig.kind("ConfigMap");
     let red = owner.session().patch(kind.at(rig.namespace(), "settings"), Patch::Merge, &config_map("settings", "red"));

@@ -122,7 +122,7 @@ fn a_fault_in_an_install_skips_no_hook_and_leaves_nothing_pending() {
         ];
         let project = project(&sandbox, &[&own[..], &CHART].concat());
         let proxy = Proxy::start(sandbox.plane, sandbox.plane.kubeconfig()).unwrap();
-        let request = Request { verb, api_version: "v1".into(), plural: plural.into(), subresource: String::new() };
+        let request = Request::core(verb, plural);
         proxy.arm(Target { request, earlier }, Fault::Refuse(500));
         let _operator = operator(&sandbox, project.dir(), proxy.kubeconfig()).start();
         apply_app(&sandbox, "");
@@ -140,8 +140,7 @@ fn a_failed_deploy_is_cleaned_up_once_it_has_failed_again() {
     let objects = config_map("a", "") + "---\n{apiVersion: v1, kind: Secret, metadata: {name: '{{ name }}'}}";
     let project = project(&sandbox, &[("kegd.yaml", strategy), ("objects/a.yaml", &objects)]);
     let proxy = Proxy::start(sandbox.plane, sandbox.plane.kubeconfig()).unwrap();
-    let request =
-        Request { verb: "patch", api_version: "v1".into(), plural: "secrets".into(), subresource: String::new() };
+    let request = Request::core("patch", "secrets");
     proxy.arm(Target { request, earlier: 0 }, Fault::Refuse(500));
     let _operator = operator(&sandbox, project.dir(), proxy.kubeconfig()).start();
     let deletes = || proxy.journal().iter().filter(|seen| seen.request.verb == "delete").count();
@@ -164,8 +163,7 @@ compose:
     let files = [("kegd.yaml", strategy), ("objects/flag.yaml", &config_map("flag", "")), ("scripts/ready.py", READY)];
     let project = project(&sandbox, &files);
     let proxy = Proxy::start(sandbox.plane, sandbox.plane.kubeconfig()).unwrap();
-    let request =
-        Request { verb: "delete", api_version: "v1".into(), plural: "configmaps".into(), subresource: String::new() };
+    let request = Request::core("delete", "configmaps");
     proxy.arm(Target { request, earlier: 0 }, Fault::FailAfter);
     let _operator = operator(&sandbox, project.dir(), proxy.kubeconfig()).start();
     apply_app(&sandbox, "");

@@ -135,8 +135,7 @@ fn a_late_crd_holds_back_only_its_own_watch_and_shows_in_readiness() {
 fn a_request_that_is_never_answered_times_out_and_the_run_is_retried() {
     let stage = Stage::new("", PUBLISH);
     let proxy = Proxy::start(stage.plane, &stage.user.kubeconfig).unwrap();
-    let request =
-        Request { verb: "create", api_version: "v1".into(), plural: "configmaps".into(), subresource: String::new() };
+    let request = Request::core("create", "configmaps");
     proxy.arm(Target { request, earlier: 0 }, Fault::Silence);
     let operator = stage.operator_with(proxy.kubeconfig()).env("ROLECALL_API_TIMEOUT", "4s").start();
     stage.create("a", json!({}));

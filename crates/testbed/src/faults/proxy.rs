@@ -256,6 +256,11 @@ fn refusal(code: u16) -> Response {
 }
 
 impl Request {
+    /// For a kind of the core group, and no subresource.
+    pub fn core(verb: &'static str, plural: &str) -> Self {
+        Self { verb, api_version: "v1".into(), plural: plural.into(), subresource: String::new() }
+    }
+
     pub fn is_write(&self) -> bool {
         !matches!(self.verb, "get" | "list" | "watch")
     }
